@@ -75,6 +75,15 @@ def test_windows_1252_is_read(read, line):
         assert read(text.encode("cp1252")) == text
 
 
+def test_italian_is_not_refused_as_cyrillic(read):
+    text = (
+        "Perché non è arrivato il pacco?\nLa carta è bloccata da ieri.\nIl bonifico è in ritardo.\n"
+        "Non posso più entrare.\nQual è il tasso di cambio?\nL'addebito è doppio.\n"
+        "Vorrei un rimborso, è possibile?\nLa città è sbagliata.\nHo già pagato.\n"
+    ).replace("\n", ",billing\n")
+    assert read(text.encode("cp1252")) == text
+
+
 @pytest.mark.parametrize(("line", "encoding"), OTHERS)
 def test_another_code_page_is_refused_at_its_line(read, line, encoding):
     for text, number in zip(files_with(line), (2, 2, 302), strict=True):

@@ -17,8 +17,8 @@ _RIVALS = (
     *("cp850", "cp866", "mac-roman", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
 _SAMPLE_BYTES = 2**16
-# How far Windows-1252 may trail the best reading in a short sample. A longer one gets less.
-_LEEWAY, _SHORT_BYTES = 0.035, 150
+# How far Windows-1252 may trail the best reading: Italian's "è" is also a common word in Cyrillic.
+_LEEWAY = 0.03
 # The commonest accents of Mac and DOS files, which Western text never puts after a small letter.
 _NOT_WESTERN = re.compile(rb"[a-z][\x82\x84\x87\x88\x8a\x8e\x9f]")
 
@@ -47,7 +47,7 @@ def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | No
     is_partly_utf_8 = 4 * (sum(not each.isascii() for each in as_utf_8) - strays) >= strays
     if is_partly_utf_8 or 4 * len(_NOT_WESTERN.findall(sample)) >= strays:
         return None
-    enough = readings[0]["confidence"] - _LEEWAY * min(1, _SHORT_BYTES / len(sample))
+    enough = readings[0]["confidence"] - _LEEWAY
     close = (each["encoding"] or WINDOWS_1252 for each in readings if each["confidence"] >= enough)
     texts = {sample.decode(name, "replace") for name in close}
     return (
