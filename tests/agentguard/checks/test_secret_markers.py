@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agentguard.change import Change, FileChange
-from agentguard.checks.secrets import check
+from agentguard.checks.secrets.scan import check
 from agentguard.policy.file import dump_policy, parse_policy
 from fuzzcore.errors import UserError
 

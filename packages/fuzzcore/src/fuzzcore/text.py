@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Iterable
 
 # Control codes, line separators, direction overrides, lone surrogates and non-characters.
-_UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-)
+# It is slow to compile and seldom needed, so it is kept as text.
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 _NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # GitHub's runner obeys `::` at the start of a line, and the older `##[` anywhere in one.
-_WORKFLOW_COMMAND = re.compile(r"(?m)^((?:[^\S\n]|\x1b\[[\d;]*m)*):(?=:)|#(?=#\[)")
+_WORKFLOW_COMMAND = r"(?m)^((?:[^\S\n]|\x1b\[[\d;]*m)*):(?=:)|#(?=#\[)"
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -20,15 +19,15 @@ def _escape(match: re.Match[str]) -> str:
 
 def visible(text: str) -> str:
     """The text on one line, with everything that could steer a terminal spelled out."""
-    return _UNSAFE.sub(_escape, text)
+    return text if text.isprintable() else re.sub(_UNSAFE, _escape, text)
 
 
 def defuse_workflow_commands(text: str, spelling: str = "\\x{:02x}") -> str:
     """Text that a CI log cannot mistake for a command, one character of each being respelt."""
     if "::" not in text and "##[" not in text:
         return text
-    return _WORKFLOW_COMMAND.sub(
-        lambda match: (match[1] or "") + spelling.format(ord(match[0][-1])), text
+    return re.sub(
+        _WORKFLOW_COMMAND, lambda match: (match[1] or "") + spelling.format(ord(match[0][-1])), text
     )
 
 
@@ -55,10 +54,10 @@ def shell_command(*arguments: object) -> str:
 
 
 def _shell_word(word: str) -> str:
-    if not _UNSAFE.search(word):
+    if visible(word) == word:
         return shlex.quote(word)
     quoted = word.replace("\\", "\\\\").replace("'", "\\'")
-    return "$'" + _UNSAFE.sub(_shell_bytes, quoted) + "'"
+    return "$'" + re.sub(_UNSAFE, _shell_bytes, quoted) + "'"
 
 
 def _shell_bytes(match: re.Match[str]) -> str:

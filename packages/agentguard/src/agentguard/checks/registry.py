@@ -22,7 +22,7 @@ _CHECKS: dict[CheckId, tuple[str, str, str | None]] = {
     CheckId.UNSAFE_COMMANDS: ("commands", "unsafe_commands", "commands"),
     CheckId.SCOPE_ADHERENCE: ("files", "scope_adherence", None),
     CheckId.DIFF_SIZE: ("files", "diff_size", "files"),
-    CheckId.SECRET_SCAN: ("secrets", "check", "files"),
+    CheckId.SECRET_SCAN: ("secrets.scan", "check", "files"),
     CheckId.FORBIDDEN_READS: ("reads", "forbidden_reads", None),
 }
 

@@ -2,15 +2,12 @@
 
 import click
 
-from agentguard.cli.benchmarks import benchmarks
-from agentguard.cli.ci import ci
-from agentguard.cli.hook import hook
-from agentguard.cli.init import init
-from agentguard.cli.report import report
 from fuzzcore.cli import Group, schema_command
 
+_HOMES = {name: f"{__name__}.{name}" for name in ("benchmarks", "ci", "hook", "init", "report")}
 
-@click.group("agentguard", cls=Group)
+
+@click.group("agentguard", cls=Group, homes=_HOMES)
 def main() -> None:
     """Check what a coding agent changed and ran, and fuzz the checks that guard it.
 
@@ -18,11 +15,6 @@ def main() -> None:
     """
 
 
-main.add_command(benchmarks)
-main.add_command(ci)
-main.add_command(hook)
-main.add_command(init)
-main.add_command(report)
 main.add_command(
     schema_command(
         "agentguard.cli.schemas",

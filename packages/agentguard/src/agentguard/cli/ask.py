@@ -1,6 +1,5 @@
 """`agentguard benchmarks ask`, and the options of every command that takes a set-up."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -64,6 +63,8 @@ def ask(
 
     With several agents, the decision is the laxest of theirs.
     """
+    import json
+
     from agentguard.change import Change, FileChange
     from agentguard.guards.setup import SetupGuard, load_guards
     from fuzzcore.cli.progress import listening, print_notices

@@ -27,7 +27,7 @@ def read_event(data: bytes, named: AgentName | None) -> tuple[ToolCall, Agent]:
     )
     edited = (edit.path for edit in call.edits)
     for path in (call.folder, call.command_folder, *call.roots, *call.reads, *edited):
-        if re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", path):
+        if not path.isprintable() and re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", path):
             raise bad_event(f"{path!r} cannot be a path")
     return call, sender
 

@@ -1,6 +1,5 @@
 """`decguard init`."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -218,6 +217,8 @@ def _warnings(guess: "Guess", found: "Survey", decision: "Decision") -> Iterator
 
 
 def _case_lines(case: "Case", decision: "Decision") -> Iterator[str]:
+    import json
+
     from decguard.backends.prompts import option_texts
     from fuzzcore.text import shorten
 

@@ -1,13 +1,12 @@
 """The top of a command line, `@click.group("name", cls=Group)`, and the shared commands."""
 
-import atexit
-import gc
 import io
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections import UserDict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
@@ -23,24 +22,26 @@ _DEBUG_VARIABLE = "GUARDFUZZ_DEBUG"
 _SCHEMA_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
+class _LazyCommands(UserDict[str, Any]):
+    """Imports only the command that is run: the hook starts anew before each call of an agent."""
+
+    def __getitem__(self, name: str) -> Any:
+        entry = self.data[name]
+        return getattr(import_module(entry), name) if isinstance(entry, str) else entry
+
+
 class Group(click.Group):
     """Ends every run that could not be judged with one message and exit 2.
 
     Python and click would exit 1 on a crash or Ctrl-C, which here means a finding.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, homes: Mapping[str, str] = {}, **kwargs: Any) -> None:
+        """`homes` names the module of each command, which has it under the same name."""
         kwargs.setdefault("context_settings", {"help_option_names": ["-h", "--help"]})
-        super().__init__(*args, **kwargs)
+        super().__init__(*args, commands=_LazyCommands(homes), **kwargs)
         click.version_option(__version__, prog_name=self.name, message="%(prog)s %(version)s")(self)
         self.add_command(_completion)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # Runs make many small objects and next to no cycles. Looking for cycles as often as Python
-        # does by default, and once more at exit, would take a quarter of their time.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
-        return super().__call__(*args, **kwargs)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _usage_errors_as_text():

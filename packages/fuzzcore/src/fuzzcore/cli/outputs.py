@@ -114,9 +114,7 @@ def emit(
             continue
         with atomic_writer(path) as file:
             for piece in _pieces(rendered):
-                if isinstance(piece, str):
-                    piece = click.unstyle(piece).encode("utf-8", "backslashreplace")
-                file.write(piece)
+                file.write(_as_bytes(click.unstyle(piece) if isinstance(piece, str) else piece))
 
 
 def echo(rendered: Rendered) -> None:

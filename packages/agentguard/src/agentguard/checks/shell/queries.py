@@ -8,11 +8,12 @@ from agentguard.checks.shell.reading import Call
 DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb", "redis-cli")
 
 # With these, a string or a comment may be run, or may end elsewhere than it seems to.
-_RUNS_TEXT = re.compile(r"(?i)exec|prepare|dblink|\bdo\b|function|\$\w*+\$|\\['!]|/\*M?!|[#`\[]")
-_PIECE = re.compile(
-    r"""(?P<name>"[^"]*+"?)|'[^']*+'|--\s[^\n]*+|/\*.*?(?:\*/|\Z)"""
-    r"|^[ \t]*+(?:\\h(?:elp)?|help)[ \t][^\n;\\]*+",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+_RUNS_TEXT = (
+    r"(?i:exec|prepare|dblink|\bdo\b|function|\$\w*+\$|\\['!]|/\*M?!|[#`\[])|--[^\s\w]|\s--\w"
+)
+_PIECE = (
+    r"""(?ims)(?P<name>"[^"]*+"?)|'[^']*+'|--\s[^\n]*+|/\*.*?(?:\*/|\Z)"""
+    r"|^[ \t]*+(?:\\h(?:elp)?|help)[ \t][^\n;\\]*+"
 )
 
 
@@ -28,6 +29,6 @@ def sends(call: Call, phrase: str) -> bool:
 
 def _statements(sql: str) -> str:
     """The text without its strings, comments and requests for help."""
-    if _RUNS_TEXT.search(sql) or re.search(r"--[^\s\w]|\s--\w", sql):
+    if re.search(_RUNS_TEXT, sql):
         return sql
-    return _PIECE.sub(lambda piece: piece["name"] or " ", sql)
+    return re.sub(_PIECE, lambda piece: piece["name"] or " ", sql)
