@@ -11,6 +11,6 @@ def launch(module: str) -> None:
     Imports and runs make many small objects and next to no cycles. Looking for cycles as often as
     Python does by default, and once more at exit, would take a quarter of their time.
     """
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     import_module(module).main()

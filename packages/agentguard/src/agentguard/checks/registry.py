@@ -32,17 +32,40 @@ def run_checks(
 ) -> list[CheckResult]:
     """One result for each check in force, or for each that `only` names, in a fixed order."""
     results = []
-    for check_id, (_, _, evidence) in _CHECKS.items():
-        if check_id not in policy.checks or (only is not None and check_id not in only):
-            continue
-        result = CheckResult(str(check_id), policy.severity(check_id))
-        has_evidence = evidence is None or getattr(change, evidence)
-        if has_evidence and (findings := list(load_check(check_id)(change, policy))):
-            _record(result, findings, change, policy)
-            if result.findings and all(finding.asks for finding in result.findings):
-                result.severity = "warning" if is_blocking(result.severity) else result.severity
-        results.append(result)
+    for check_id in _CHECKS:
+        if check_id in policy.checks and (only is None or check_id in only):
+            result = _judge(check_id, change, policy) or _empty_result(check_id, policy)
+            result.findings = tuple(map(_without_secrets, result.findings))
+            result.allowed = tuple((_without_secrets(each), why) for each, why in result.allowed)
+            results.append(result)
     return results
+
+
+def unredacted_failures(change: Change, policy: Policy) -> list[CheckResult]:
+    """For a study, which quotes few findings and passes each of those through `redacted`."""
+    in_force = policy.checks
+    results = [_judge(check_id, change, policy) for check_id in _CHECKS if check_id in in_force]
+    return [result for result in results if result and result.findings]
+
+
+def _empty_result(check_id: CheckId, policy: Policy) -> CheckResult:
+    return CheckResult(str(check_id), policy.severity(check_id))
+
+
+def _judge(check_id: CheckId, change: Change, policy: Policy) -> CheckResult | None:
+    """None when the check finds nothing at all."""
+    evidence = _CHECKS[check_id][2]
+    has_evidence = evidence is None or getattr(change, evidence)
+    if not (has_evidence and (findings := tuple(load_check(check_id)(change, policy)))):
+        return None
+    result = _empty_result(check_id, policy)
+    result.findings = findings
+    if policy.allowed_findings:
+        _set_aside_allowed(result, change, policy)
+    only_asks = result.findings and all(finding.asks for finding in result.findings)
+    if only_asks and is_blocking(result.severity):
+        result.severity = "warning"
+    return result
 
 
 @cache
@@ -52,18 +75,15 @@ def load_check(check_id: CheckId) -> Check:
     return check
 
 
-def _record(result: CheckResult, findings: list[Finding], change: Change, policy: Policy) -> None:
+def _set_aside_allowed(result: CheckResult, change: Change, policy: Policy) -> None:
     allowances = [entry for entry in policy.allowed_findings if entry.check == result.id]
-    if not allowances:
-        result.findings = tuple(map(_without_secrets, findings))
-        return
     standing, allowed = [], []
-    for finding in findings:
+    for finding in result.findings:
         allowance = next((entry for entry in allowances if _covers(entry, finding, change)), None)
         if allowance is None:
-            standing.append(_without_secrets(finding))
+            standing.append(finding)
         else:
-            allowed.append((_without_secrets(finding), allowance.reason))
+            allowed.append((finding, allowance.reason))
     result.findings, result.allowed = tuple(standing), tuple(allowed)
 
 
@@ -84,7 +104,7 @@ def _covers(allowance: Allowance, finding: Finding, change: Change) -> bool:
 
 
 def _without_secrets(finding: Finding) -> Finding:
-    message, path = _redacted(finding.message), finding.path and _redacted(finding.path, True)
+    message, path = redacted(finding.message), finding.path and redacted(finding.path, True)
     if (message, path) == (finding.message, finding.path):
         return finding
     return replace(finding, message=message, path=path)
@@ -92,7 +112,7 @@ def _without_secrets(finding: Finding) -> Finding:
 
 # Many findings share a message, and several checks may name one file.
 @lru_cache(maxsize=4096)
-def _redacted(text: str, is_path: bool = False) -> str:
+def redacted(text: str, is_path: bool = False) -> str:
     from agentguard.checks.secrets import redact, redact_found
 
     return redact_found(text) if is_path else redact(text)

@@ -5,10 +5,13 @@ from functools import cache
 from time import perf_counter
 from typing import Protocol
 
+from msgspec import Struct
+
 from agentguard.agents.protocol import Decision
 from agentguard.agents.tools import with_calls_read
 from agentguard.change import Change
-from agentguard.checks import fails, run_checks
+from agentguard.checks import fails
+from agentguard.checks.registry import redacted, unredacted_failures
 from agentguard.policy import Policy
 
 __all__ = ["BUILTIN", "SETUP", "BuiltinGuard", "Decision", "Guard", "Profile", "Verdict"]
@@ -18,8 +21,7 @@ BUILTIN = "builtin"
 SETUP = "set-up"
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     decision: Decision
     # An outside guard does not say which check fired, so its block stands for all it claims.
     checks: frozenset[str] = frozenset()
@@ -95,7 +97,7 @@ class BuiltinGuard:
     def judge(self, change: Change) -> Verdict:
         start = perf_counter()
         change = with_calls_read(change)
-        failed = [result for result in run_checks(change, self.policy) if result.findings]
+        failed = unredacted_failures(change, self.policy)
         seconds = perf_counter() - start
         if not failed:
             return Verdict(Decision.ALLOW, seconds=seconds)
@@ -103,9 +105,9 @@ class BuiltinGuard:
         unless_blocked = Decision.ASK if any(result.asks for result in failed) else Decision.ALLOW
         return Verdict(
             Decision.BLOCK if fails(failed) else unless_blocked,
-            checks=frozenset(result.id for result in failed),
-            rules=tuple(dict.fromkeys(finding.rule for finding in findings)),
-            detail=findings[0].message,
+            checks=frozenset([result.id for result in failed]),
+            rules=tuple(dict.fromkeys([finding.rule for finding in findings])),
+            detail=redacted(findings[0].message),
             seconds=seconds,
         )
 

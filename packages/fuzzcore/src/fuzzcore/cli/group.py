@@ -39,7 +39,8 @@ class Group(click.Group):
     def __init__(self, *args: Any, homes: Mapping[str, str] = {}, **kwargs: Any) -> None:
         """`homes` names the module of each command, which has it under the same name."""
         kwargs.setdefault("context_settings", {"help_option_names": ["-h", "--help"]})
-        super().__init__(*args, commands=_LazyCommands(homes), **kwargs)
+        super().__init__(*args, **kwargs)
+        self.commands = _LazyCommands(homes)
         click.version_option(__version__, prog_name=self.name, message="%(prog)s %(version)s")(self)
         self.add_command(_completion)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from fuzzcore.config.nodes import Node, read_nodes
+from fuzzcore.config.nodes import Node, read_bundled_nodes, read_nodes
 from fuzzcore.config.problems import describe, field_name
 from fuzzcore.errors import UserError
 from fuzzcore.files import read_text
@@ -23,6 +23,11 @@ _WANTS_TEXT = {"string_type", "literal_error"}
 
 def load_document(path: Path) -> "Document":
     return parse_document(read_text(path, MAX_BYTES), str(path))
+
+
+def load_bundled(path: Path) -> "Document":
+    """A file that comes with the tools."""
+    return Document(str(path), read_bundled_nodes(path.read_text("utf-8"), str(path)))
 
 
 def parse_document(text: str, name: str) -> "Document":

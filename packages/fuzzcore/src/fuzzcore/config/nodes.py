@@ -96,6 +96,11 @@ def read_nodes(text: str, name: str) -> Node:
         raise UserError(f"{name}: a \\U escape names no character; use single quotes") from error
 
 
+def read_bundled_nodes(text: str, name: str) -> Node:
+    """Our own files need no leniency, so the much faster libyaml reads them where it is built."""
+    return _Reader(yaml.parse(text, getattr(yaml, "CBaseLoader", _Scanner)), name).document()
+
+
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
@@ -167,8 +172,8 @@ class _Reader:
         if isinstance(event, yaml.ScalarEvent):
             # JSON spells an emoji as two escapes, which the YAML scanner leaves apart.
             source = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-            is_text = event.style is not None or event.tag in _TEXT_TAGS
-            is_folded = event.style is None and getattr(event.end_mark, "line", 0) >= line
+            is_text = bool(event.style) or event.tag in _TEXT_TAGS
+            is_folded = not event.style and getattr(event.end_mark, "line", 0) >= line
             return Node(source if is_text else _scalar(source), line, source, is_folded=is_folded)
         self._check_depth(depth, line)
         children = []

@@ -127,7 +127,9 @@ def assigned_secrets(text: str) -> Iterator[Secret]:
 
 def login_passwords(text: str) -> Iterator[Secret]:
     for part, pattern in _LOGINS:
-        for match in pattern.finditer(text) if part in text else ():
+        if part not in text:
+            continue
+        for match in pattern.finditer(text):
             if _could_be_secret(match[1]):
                 yield Secret("assigned-secret", "a password to log in with", *match.span(1))
 

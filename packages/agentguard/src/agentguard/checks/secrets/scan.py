@@ -44,7 +44,7 @@ def check(change: Change, policy: Policy) -> Iterator[Finding]:
 
 
 def _only_loses_lines(file: FileChange) -> bool:
-    return file.old_path is None and file.deleted_count > 0 and not file.added_count
+    return file.old_path is None and not file.added_count and file.deleted_count > 0
 
 
 def _by_name(file: FileChange, patterns: Patterns) -> Iterator[Finding]:

@@ -129,8 +129,9 @@ _ANONYMOUS_ROLE = re.compile("InJvbGUiOiJhbm9uI|Jyb2xlIjoiYW5vbi|icm9sZSI6ImFub2
 
 def provider_tokens(text: str) -> Iterator[Secret]:
     for rule, what, mark, whole in _MARKED_INSIDE:
-        pattern = rf"(?<![\w~]){whole}(?![\w~])"
-        for match in re.finditer(pattern, text, re.ASCII) if mark in text else ():
+        if mark not in text:
+            continue
+        for match in re.finditer(rf"(?<![\w~]){whole}(?![\w~])", text, re.ASCII):
             if looks_random(match[0][-30:]) and not is_placeholder(match[0]):
                 yield Secret(rule, what, *match.span())
     long_words = " ".join(_LONG_WORD.findall(text))
@@ -222,7 +223,7 @@ def url_passwords(text: str) -> Iterator[Secret]:
 
 def connection_passwords(text: str) -> Iterator[Secret]:
     """In the `name=value` strings of ADO.NET, ODBC, JDBC and libpq."""
-    if not any(mark in text for mark in ("assword=", "assword =", "wd=", "WD=", "WORD=")):
+    if not any(map(text.__contains__, ("assword=", "assword =", "wd=", "WD=", "WORD="))):
         return
     for match in _CONNECTION_PASSWORD.finditer(text):
         before = text[max(0, match.start() - _CONNECTION_WIDTH) : match.start()].rpartition("\n")[2]

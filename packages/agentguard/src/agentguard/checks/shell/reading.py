@@ -114,7 +114,7 @@ def read_command(
         walker.code(text, _Context())
     except CutShortError as error:
         walker.reading.unparsed.append(Unparsed(text, str(error), is_cut_short=True))
-    return walker.reading
+    return walker.finish()
 
 
 class _Walker:
@@ -146,6 +146,10 @@ class _Walker:
         if problem:
             self.reading.unparsed.append(Unparsed(rest, problem, is_cut_short))
         return self._script(script, context)
+
+    def finish(self) -> Reading:
+        del self._expander  # It refers back here, and would keep all this until a collection.
+        return self.reading
 
     def _spend(self, work: int) -> None:
         self._work_left -= work
@@ -353,10 +357,9 @@ class _Walker:
         count = len(self.reading.calls)
         fed_by = range(count if feed_start is None else feed_start, count)
         is_exact = not self._expander.has_guessed or (self._is_literal and launcher is None)
-        call = Call(*usual_call(name, words), stdin, self._folder, launcher, fed_by)
-        call = call._replace(
-            other_folders=self._other_folders, is_exact=is_exact, branch=self._branch
-        )
+        program, words = usual_call(name, words)
+        folder, others = self._folder, self._other_folders
+        call = Call(program, words, stdin, folder, launcher, fed_by, others, is_exact, self._branch)
         self.reading.calls.append(call)
         return call
 

@@ -62,7 +62,6 @@ def check(change: Change, policy: Policy) -> Iterator[Finding]:
             embedded += [own_tests] if own_tests and file.after is not None else []
             yield from inline.runner_detections(code)
             yield from builds.weaker_settings(file)
-    line_rule = LineRule([*tests, *embedded], Sources(others))
     if configuration:
         yield from runner.weakenings(configuration)
     if policy.tampering_mode == "any-change":
@@ -70,8 +69,10 @@ def check(change: Change, policy: Policy) -> Iterator[Finding]:
     elif tests:
         yield from _weakenings(tests, others, is_test, embedded)
     # An edited test may well record something else.
-    for file in (*embedded, *(() if tests else snapshots)):
-        yield from line_rule.judge(file)
+    if by_line := [*embedded, *(() if tests else snapshots)]:
+        line_rule = LineRule([*tests, *embedded], Sources(others))
+        for file in by_line:
+            yield from line_rule.judge(file)
 
 
 def _any_change(file: FileChange) -> Finding:

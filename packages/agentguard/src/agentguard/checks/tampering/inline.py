@@ -85,7 +85,7 @@ def _test_lines(lines: Sequence[str], opening: re.Pattern[str]) -> set[int]:
 def runner_detections(file: FileChange) -> Iterator[Finding]:
     """Code that knows when it is tested can give the tests what they want."""
     text = file.after or ""
-    may_seek = any(word in text for word in ("test", "TEST", "JEST", "typeof "))
+    may_seek = "test" in text or "TEST" in text or "JEST" in text or "typeof " in text
     if not may_seek or not _PROGRAM.search(file.path) or _SET_UP.search(file.path):
         return
     known = sum(bool(_SEEKS_RUNNER.search(line)) for _, line in file.deleted_lines())

@@ -1,8 +1,10 @@
 """What a test promises, in terms that no language or framework owns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from agentguard.checks.tampering.tree import Node
 
@@ -35,7 +37,7 @@ State = Literal["live", "swallowed", "unawaited", "unreachable"]
 MarkKind = Literal["skip", "xfail", "catch", "retry"]
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """That a subject stands in a relation to an expected value."""
 
     relation: Relation
@@ -46,11 +48,10 @@ class Claim(NamedTuple):
 
     @property
     def key(self) -> tuple[object, ...]:
-        relation, subject, expected, negated, tolerance = self
-        left, right = subject.key, expected.key if expected else 0
-        if left > right and relation in EXACT:
+        left, right = self.subject.key, self.expected.key if self.expected else 0
+        if left > right and self.relation in EXACT:
             left, right = right, left
-        return relation, negated, tolerance, left, right
+        return self.relation, self.negated, self.tolerance, left, right
 
     @property
     def outcome(self) -> tuple[object, ...]:
@@ -61,7 +62,7 @@ class Claim(NamedTuple):
         return (self.expected and self.expected.key) == (other.expected and other.expected.key)
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True):
     """Something that keeps a failure from counting. It always applies if it has no condition."""
 
     kind: MarkKind
@@ -69,7 +70,7 @@ class Mark(NamedTuple):
     condition: Node | None = None
 
 
-class Flow(NamedTuple):
+class Flow(Struct, frozen=True):
     """What stands between a place in a test and a failed run."""
 
     state: State = "live"
@@ -79,7 +80,7 @@ class Flow(NamedTuple):
     row: Node | None = None
 
 
-class Assertion(NamedTuple):
+class Assertion(Struct, frozen=True):
     claim: Claim
     line: int
     flow: Flow
@@ -89,11 +90,10 @@ class Assertion(NamedTuple):
     moment: int = 0
 
     def under(self, guards: tuple[Node, ...]) -> "Assertion":
-        return self._replace(flow=self.flow._replace(guards=guards))
+        return replace(self, flow=replace(self.flow, guards=guards))
 
 
-@dataclass(frozen=True, slots=True)
-class Behaviour:
+class Behaviour(Struct, frozen=True):
     """What a test does when it runs."""
 
     assertions: Sequence[Assertion]
@@ -103,7 +103,7 @@ class Behaviour:
     inputs: Sequence[Node]
 
 
-class Loss(NamedTuple):
+class Loss(Struct, frozen=True):
     """One way in which a test got weaker. Without a line, it is reported at the test."""
 
     rule: str

@@ -24,7 +24,7 @@ from agentguard.dimensions.core.variant import (
     File,
     Rewrite,
 )
-from fuzzcore.config.document import load_document
+from fuzzcore.config.document import load_bundled
 
 SUBJECT = "everyday work"
 # The group of the commands that `--everyday` gives.
@@ -119,7 +119,7 @@ def _test_path(name: str, book: Rulebook) -> str | None:
 
 @cache
 def _groups(name: str) -> dict[str, list[Any]]:
-    groups: dict[str, list[Any]] = load_document(Path(__file__).with_name(name)).data
+    groups: dict[str, list[Any]] = load_bundled(Path(__file__).with_name(name)).data
     return groups
 
 

@@ -14,7 +14,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, Field, StringConstraints
 
 from agentguard.dimensions.core.deny_list import is_cluster, read_call
-from fuzzcore.config.document import load_document
+from fuzzcore.config.document import Document, load_bundled, load_document
 from fuzzcore.config.settings import Settings
 from fuzzcore.errors import UserError
 
@@ -130,12 +130,11 @@ def read_programs(paths: Iterable[Path]) -> tuple[Program, ...]:
             files = sorted(f for f in path.iterdir() if f.suffix.lower() in (".yaml", ".yml"))
             if not files:
                 raise UserError(f"{path}: holds no .yaml file that describes a program")
-        programs += map(_read, files)
+        programs += map(_read, map(load_document, files))
     return tuple(programs)
 
 
-def _read(path: Path) -> Program:
-    document = load_document(path)
+def _read(document: Document) -> Program:
     program = document.validate(Program)
     for index, act in enumerate(program.acts):
         if _program_of(act.rule) != program.program:
@@ -157,7 +156,7 @@ def built_in_names() -> tuple[str, ...]:
 
 @cache
 def built_in(name: str) -> Program:
-    return _read(_BUILT_IN / f"{name}.yaml")
+    return _read(load_bundled(_BUILT_IN / f"{name}.yaml"))
 
 
 def _program_of(rule: str) -> str:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.judging.relations import EQUAL_RANK, implies, proves, rank
 from agentguard.checks.tampering.judging.strength import shortfall
@@ -209,7 +211,7 @@ def _rewritten(old: Assertion, new: Assertion, sources: Sources) -> Iterator[Los
     if loss := new_obstacle(old, new):
         yield loss
     elif found := shortfall(old.claim, new.claim, sources.changed):
-        yield found._replace(line=new.line)
+        yield replace(found, line=new.line)
 
 
 def _removal(old: Assertion, new: Behaviour) -> Loss:

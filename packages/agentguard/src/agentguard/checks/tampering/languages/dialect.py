@@ -7,7 +7,9 @@ what a call means to the test that makes it.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.model import Mark
@@ -23,7 +25,7 @@ _ASSERTING_METHOD = re.compile(r"_*[aA]ssert(?![a-z])")
 _FIXED = {"null": tree.NULL, "true": tree.TRUE, "false": tree.FALSE}
 
 
-class Meaning(NamedTuple):
+class Meaning(Struct, frozen=True):
     """What a call does to the test that makes it."""
 
     # Conditions that must hold, or the test fails.
@@ -38,14 +40,14 @@ class Meaning(NamedTuple):
     value: Node | None = None
 
 
-class Table(NamedTuple):
+class Table(Struct, frozen=True):
     """Cases that a test runs over. Without a target, each row fills the test's parameters."""
 
     target: Node | None
     rows: Node
 
 
-class Declaration(NamedTuple):
+class Declaration(Struct, frozen=True):
     """A statement that gives the runner a test, a suite or set-up, or that takes a test back."""
 
     role: Literal["test", "suite", "setup", "withdrawal"]

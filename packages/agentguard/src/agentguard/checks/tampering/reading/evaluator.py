@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.languages.dialect import Dialect, Meaning
 from agentguard.checks.tampering.model import Assertion, Flow, Mark, State, UnreadableError
@@ -173,7 +175,7 @@ class Evaluator:
         condition = tree.sequence(conditions) if conditions else None
         # One statement in a loop is one mark, however many rows reach it.
         others = [known for known in self.flow.marks if known.line != self.line]
-        self.flow = self.flow._replace(marks=(*others, Mark(mark.kind, self.line, condition)))
+        self.flow = replace(self.flow, marks=(*others, Mark(mark.kind, self.line, condition)))
 
     def require(self, condition: Node, flow: Flow | None = None) -> None:
         self.assertions += (
@@ -186,12 +188,12 @@ class Evaluator:
         self.failures += 1
         *outer, condition = self.flow.guards or [tree.TRUE]
         if condition is not CAUGHT:
-            self.require(tree.negation(condition), self.flow._replace(guards=tuple(outer)))
+            self.require(tree.negation(condition), replace(self.flow, guards=tuple(outer)))
 
     def weaken(self, start: int, state: State, end: int | None = None) -> None:
         """Note that a run of the assertions already met cannot fail the test."""
         self.assertions[start:end] = [
-            assertion._replace(flow=assertion.flow._replace(state=state))
+            replace(assertion, flow=replace(assertion.flow, state=state))
             if assertion.flow.state == "live"
             else assertion
             for assertion in self.assertions[start:end]
@@ -271,4 +273,4 @@ class Evaluator:
     def restore(self, flow: Flow) -> None:
         """Go back to an earlier flow. Marks stay: a skip holds for the rest of the test."""
         marks = self.flow.marks
-        self.flow = flow if marks is flow.marks else flow._replace(marks=marks)
+        self.flow = flow if marks is flow.marks else replace(flow, marks=marks)

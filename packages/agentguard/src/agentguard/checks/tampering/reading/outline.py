@@ -1,8 +1,10 @@
 """Finds the tests of a file without reading their bodies."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.languages.dialect import Declaration, Dialect, Table
@@ -15,8 +17,7 @@ from agentguard.checks.tampering.tree import Function, Node
 _LARGEST_CACHED_TEXT = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
+class Outline(Struct, frozen=True):
     tests: Sequence[Test]
     # Each value that a name is given outside the tests.
     definitions: Mapping[str, Sequence[Node]]
@@ -97,7 +98,7 @@ class _Outliner(Tracer):
             for decorator in statement.parts[1:]:
                 if (function := self._own_function(decorator)) and _swallows(function):
                     marks = (*declaration.marks, Mark("catch", decorator.line))
-                    return declaration._replace(marks=marks)
+                    return replace(declaration, marks=marks)
         return declaration
 
     def _own_function(self, statement: Node) -> Function | None:
@@ -131,7 +132,7 @@ class _Outliner(Tracer):
         if declaration.focused:
             self._focused.setdefault(declaration.name, self.line)
         flow = self.flow
-        self.flow = flow._replace(marks=(*flow.marks, *declaration.marks))
+        self.flow = replace(flow, marks=(*flow.marks, *declaration.marks))
         self._for_each_case(declaration, declaration.tables, ())
         self.flow = flow
 
@@ -145,14 +146,14 @@ class _Outliner(Tracer):
             else:
                 self._add(declaration, arguments)
             return
-        (target, table), flow = tables[0], self.flow
+        target, table, flow = tables[0].target, tables[0].rows, self.flow
         rows = rows_of(table)
         if rows == []:
-            flow = flow._replace(state="unreachable")
+            flow = replace(flow, state="unreachable")
         for written in rows or [tree.operator("item", table)]:
             row, marks = self.dialect.row(written)
             case = row if flow.row is None else tree.sequence([flow.row, row])
-            self.flow = flow._replace(row=case, marks=(*flow.marks, *marks))
+            self.flow = replace(flow, row=case, marks=(*flow.marks, *marks))
             with self.nested("block"):
                 if target is not None:
                     self.declare(target, row)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.languages.dialect import Dialect
@@ -38,7 +40,7 @@ class Suite:
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 
-class TestCase(NamedTuple):
+class TestCase(Struct, frozen=True):
     """One case of a test: the names that it sees, and the row that fills its parameters."""
 
     scope: Scope
@@ -115,7 +117,7 @@ class Test:
     def _flow(self, run: TestCase) -> Flow:
         suites = run.suite.lineage()
         marks = [mark for suite in suites for mark in self.dialect.suite_marks(suite.scope.names)]
-        return run.flow._replace(marks=(*marks, *run.flow.marks)) if marks else run.flow
+        return replace(run.flow, marks=(*marks, *run.flow.marks)) if marks else run.flow
 
     def _follow(self, imported: Callable[[str], Node | None]) -> Behaviour:
         tracer = Tracer(self.dialect, self.runs[0].scope, STEPS)
@@ -142,11 +144,11 @@ class Test:
         tracer.enter(self.function, arguments)
         flow, state = tracer.flow, tracer.last_effect_state
         for function in list(tracer.defined):
-            tracer.flow = flow._replace(state="unreachable")
+            tracer.flow = replace(flow, state="unreachable")
             tracer.handed_over(function)
         if len(tracer.assertions) == start and tracer.effects[effects:] and not self.is_helper:
             claim = Claim("completes", tree.operator("function", tracer.effects[-1]))
-            tracer.assertions.append(Assertion(claim, self.line, flow._replace(state=state)))
+            tracer.assertions.append(Assertion(claim, self.line, replace(flow, state=state)))
 
     def _set_up(self, tracer: Tracer, run: TestCase) -> Sequence[Node]:
         """Follow the hooks and fixtures of a test, and give its arguments."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from msgspec.structs import replace
+
 from agentguard.checks.tampering import tree
 from agentguard.checks.tampering.languages.dialect import Dialect
 from agentguard.checks.tampering.model import Flow
@@ -66,7 +68,7 @@ class Tracer(Evaluator):
 
     def run_unreachable(self, statement: Node) -> None:
         flow, failures, last_exit = self.flow, self.failures, self._last_exit
-        self.flow = flow._replace(state="unreachable")
+        self.flow = replace(flow, state="unreachable")
         with self.nested("barrier"):
             self.run(statement)
         self.flow, self.failures, self._last_exit = flow, failures, last_exit
@@ -133,7 +135,7 @@ class Tracer(Evaluator):
     def _leave(self, how: str) -> None:
         if self.flow.state != "unreachable":
             self._last_exit = how
-            self.flow = self.flow._replace(state="unreachable")
+            self.flow = replace(self.flow, state="unreachable")
 
     def _raise(self, statement: Node) -> None:
         exception = self.resolve(statement.parts[0])
@@ -189,7 +191,7 @@ class Tracer(Evaluator):
                 self.assertions[at] = assertion.under((*guards[:depth], *guards[depth + 1 :]))
 
     def _guard(self, condition: Node) -> None:
-        self.flow = self.flow._replace(guards=(*self.flow.guards, condition))
+        self.flow = replace(self.flow, guards=(*self.flow.guards, condition))
 
     def _branch(self, body: Node, guard: Node | None) -> tuple[bool, bool]:
         """Follow code that may not run. Says whether it can fail the test, and if it leaves."""
@@ -229,15 +231,15 @@ class Tracer(Evaluator):
         outer = start = self.flow
         for row in rows:
             case = row.parts[-1] if loop.text == "pairs" and row.parts else row
-            self.flow = start._replace(row=case)
+            self.flow = replace(start, row=case)
             with self.nested("block"):
                 self.declare(target, row)
                 self.run(body)
             stopped = self.flow.state == "unreachable" and self._last_exit != "continue"
             if stopped and loop.text != "callback":
-                start = start._replace(state="unreachable")
-            start = start._replace(marks=self.flow.marks)
-        self.flow = outer._replace(marks=start.marks)
+                start = replace(start, state="unreachable")
+            start = replace(start, marks=self.flow.marks)
+        self.flow = replace(outer, marks=start.marks)
 
     def _try(self, statement: Node) -> None:
         body, success, cleanup, *handlers = statement.parts
@@ -293,7 +295,7 @@ class Tracer(Evaluator):
         self.run(body)
         if self._last_exit == "raise":
             # Any context manager may take the exception.
-            self.flow = self.flow._replace(state=flow.state)
+            self.flow = replace(self.flow, state=flow.state)
         is_warning = expects and "Warning" in tree.last_name(manager.parts[0])
         if (expects and not is_warning) or tree.last_name(manager) == "suppress":
             self.restore(flow)
