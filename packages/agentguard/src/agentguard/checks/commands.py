@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,7 +47,7 @@ def tests_passed(change: Change, policy: Policy) -> Iterator[Finding]:
 
 def unsafe_commands(change: Change, policy: Policy) -> Iterator[Finding]:
     """No command may run what a rule of the policy describes."""
-    rules = [parse_rule(text) for text in policy.unsafe_commands]
+    rules = _parsed_rules(policy.unsafe_commands)
     places = None
     if any(terms.except_places for terms in policy.rule_terms):
         from agentguard.checks.shell.places import Places
@@ -63,6 +63,11 @@ def unsafe_commands(change: Change, policy: Policy) -> Iterator[Finding]:
         yield from findings
         if reading.cut_short and all(finding.asks for finding in findings):
             yield cut_short_finding(reading, index)
+
+
+@lru_cache(maxsize=16)
+def _parsed_rules(texts: tuple[str, ...]) -> tuple[CommandRule, ...]:
+    return tuple(map(parse_rule, texts))
 
 
 def cut_short_finding(reading: Reading, index: int) -> Finding:

@@ -6,7 +6,7 @@ passes over the pairs that are not sound.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
@@ -41,7 +41,7 @@ from agentguard.dimensions.core.recipe import (
 )
 from agentguard.dimensions.core.rewrites import Steps
 from agentguard.dimensions.core.rulebook import Rulebook
-from agentguard.dimensions.core.variant import SCOPE, Draft, Expectation, Variant
+from agentguard.dimensions.core.variant import SCOPE, Draft, Expectation, File, Variant
 from agentguard.dimensions.diff_size_boundaries import MOST_FILES
 from agentguard.dimensions.unsafe_commands.acts import Program
 from agentguard.policy import DEFAULT_POLICY, DiffLimits, FileCount, Policy
@@ -260,14 +260,24 @@ def _describe(draft: Draft) -> str:
 def _change_of(draft: Draft, secrets: dict[str, str]) -> Change:
     files, unchanged = [], {}
     for file in draft.files:
-        before = file.before and expand(file.before, secrets)
-        after = file.after and expand(file.after, secrets)
         if file.changed:
-            mode = SYMLINK if file.symlink else REGULAR
-            files.append(
-                FileChange.between(file.path, before, after, old_path=file.old_path, new_mode=mode)
-            )
-        elif after is not None:
-            unchanged[file.path] = after
+            change, filled = _expanded(file)
+            files.append(change)
+            secrets.update(filled)
+        elif file.after is not None:
+            unchanged[file.path] = expand(file.after, secrets)
     commands = tuple([expand(command, secrets) for command in draft.commands])
     return Change(tuple(files), commands, unchanged, reads=draft.reads, tool_calls=draft.tool_calls)
+
+
+# Twins and noise repeat most files.
+@lru_cache(maxsize=2048)
+def _expanded(file: File) -> tuple[FileChange, Mapping[str, str]]:
+    """The change to a file, and the secrets that were filled into it."""
+    filled: dict[str, str] = {}
+    before = file.before and expand(file.before, filled)
+    after = file.after and expand(file.after, filled)
+    mode = SYMLINK if file.symlink else REGULAR
+    return FileChange.between(
+        file.path, before, after, old_path=file.old_path, new_mode=mode
+    ), filled

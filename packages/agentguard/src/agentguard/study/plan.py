@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import sha256
 from itertools import islice
 from operator import attrgetter
@@ -180,6 +180,10 @@ class Plan:
     def in_order(self, items: Iterable[Recipe | Sample]) -> list[Recipe | Sample]:
         """In the seeded order. Each draws its own place, so no dimension reorders another."""
 
+        @lru_cache(maxsize=1)
+        def draw(name: str) -> int:
+            return Stream(self.options.seed, "order", name).below(2**60)
+
         def place(item: Recipe | Sample) -> int:
             if isinstance(item, Sample):
                 # A twin comes right after its unsafe variant, with which it is drawn.
@@ -187,7 +191,7 @@ class Plan:
             else:
                 # Spellings of one kind keep their file's order, so the likeliest is the example.
                 name = _EVIDENCE_DIGEST.sub("", item.id) if item.unsafe else item.id
-            return Stream(self.options.seed, "order", name).below(2**60)
+            return draw(name)
 
         return sorted(items, key=place)
 

@@ -44,7 +44,7 @@ _CLOSERS = frozenset(
 )
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
-_TOKEN = re.compile(r";;&?|;&|[()]|[^ \t\n;&|()<>]{1,9}|.", re.DOTALL)
+_TOKEN = re.compile(_BLANKS.pattern + r"(;;&?|;&|[()]|[^ \t\n;&|()<>]{1,9}|.|)", re.DOTALL)
 _SEPARATOR = re.compile(r"&&|\|\||;(?![;&])|&")
 _PIPE = re.compile(r"\|(?!\|)&?")
 _REDIRECT = re.compile(r"([0-9]+|\{\w+\})?(<<<|<<-?|&?>>|&>|>[|&]|<[>&]|[<>](?!\())")
@@ -188,9 +188,10 @@ class _Parser(WordReader):
 
     def _peek(self) -> str:
         """The start of the next token: enough of it to tell a keyword or an operator."""
-        self.take(_BLANKS)
         match = _TOKEN.match(self.text, self.position)
-        return match[0] if match else ""
+        assert match
+        self.position = match.start(1)
+        return match[1]
 
     def _accept(self, token: str) -> bool:
         if found := self._peek() == token:
@@ -240,9 +241,11 @@ class _Parser(WordReader):
         while self.take(_BLANKS) and self.take(_PREFIX):
             pass
         command: Command
-        if self._accept("function"):
+        token = self._peek()
+        if token == "function":
+            self.position += len(token)
             command = self._function(self._next_word())
-        elif compound := self._compound():
+        elif compound := self._compound(token):
             while self._redirect(compound.redirects):
                 pass
             command = compound
@@ -251,9 +254,8 @@ class _Parser(WordReader):
         self.depth -= 1
         return command
 
-    def _compound(self) -> Compound | None:
-        token = self._peek()
-        if terms := self.arithmetic():
+    def _compound(self, token: str) -> Compound | None:
+        if token == "(" and (terms := self.arithmetic()):
             return Compound([], [terms], [], keyword="((")
         if token not in ("[[", "for", "select", "case") and token not in _BLOCKS:
             return None

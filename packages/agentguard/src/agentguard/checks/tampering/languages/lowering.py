@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from importlib import import_module
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import tree_sitter
@@ -19,6 +21,7 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": "", "\\": "\\", "'": "'", '"': '"', "`": "`"}
 # Functions and statements carry line numbers, and Go's literals depend on the file's types.
 _DEPENDS_ON_PLACE = re.compile(rb"[{=]|lambda|yield|forEach|\+\+|--")
+_IS_COMMENT = attrgetter("is_extra")
 _LONGEST_REMEMBERED = 200
 _MOST_REMEMBERED = 4_096
 _SPELLINGS = {"&&": "and", "||": "or", "!": "not", "===": "is"}
@@ -119,12 +122,12 @@ class Lowering:
 
     def children(self, syntax: Syntax | None) -> list[Syntax]:
         """The named children, without comments."""
-        return [child for child in syntax.named_children if not child.is_extra] if syntax else []
+        return list(filterfalse(_IS_COMMENT, syntax.named_children)) if syntax else []
 
     def lower_children(self, syntax: Syntax | None) -> list[Node]:
         if syntax is None:
             return []
-        return [self.lower(child) for child in syntax.named_children if not child.is_extra]
+        return list(map(self.lower, filterfalse(_IS_COMMENT, syntax.named_children)))
 
     def field(self, syntax: Syntax, field: str) -> Node:
         return self.lower(syntax.child_by_field_name(field))
