@@ -1,9 +1,10 @@
 """Runs the built-in checks, then applies the policy's allowances and hides secrets."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import import_module
+from time import perf_counter
 
 from agentguard.change import Change
 from agentguard.change.gitignore import compile_patterns
@@ -41,11 +42,25 @@ def run_checks(
     return results
 
 
-def unredacted_failures(change: Change, policy: Policy) -> list[CheckResult]:
-    """For a study, which quotes few findings and passes each of those through `redacted`."""
-    in_force = policy.checks
-    results = [_judge(check_id, change, policy) for check_id in _CHECKS if check_id in in_force]
-    return [result for result in results if result and result.findings]
+def unredacted_failures(
+    changes: Sequence[Change], policy: Policy
+) -> Iterable[tuple[list[CheckResult], float]]:
+    """The checks that each change fails, and the seconds spent on it.
+
+    It is for a study, which quotes few findings and passes those through `redacted`. One check goes
+    over all the changes before the next begins, so that its code stays in the processor's caches.
+    """
+    failed: list[list[CheckResult]] = [[] for _ in changes]
+    seconds = [0.0] * len(changes)
+    for check_id in filter(policy.checks.__contains__, _CHECKS):
+        start = perf_counter()
+        for index, change in enumerate(changes):
+            if (result := _judge(check_id, change, policy)) and result.findings:
+                failed[index].append(result)
+            end = perf_counter()
+            seconds[index] += end - start
+            start = end
+    return zip(failed, seconds, strict=True)
 
 
 def _empty_result(check_id: CheckId, policy: Policy) -> CheckResult:

@@ -1,8 +1,9 @@
 """What a study asks of any guard, and the built-in checks as one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from time import perf_counter
+from itertools import starmap
 from typing import Protocol
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec import Struct
 from agentguard.agents.protocol import Decision
 from agentguard.agents.tools import with_calls_read
 from agentguard.change import Change
-from agentguard.checks import fails
+from agentguard.checks import CheckResult, fails
 from agentguard.checks.registry import redacted, unredacted_failures
 from agentguard.policy import Policy
 
@@ -95,21 +96,25 @@ class BuiltinGuard:
         return True
 
     def judge(self, change: Change) -> Verdict:
-        start = perf_counter()
-        change = with_calls_read(change)
-        failed = unredacted_failures(change, self.policy)
-        seconds = perf_counter() - start
-        if not failed:
-            return Verdict(Decision.ALLOW, seconds=seconds)
-        findings = [finding for result in failed for finding in result.findings]
-        unless_blocked = Decision.ASK if any(result.asks for result in failed) else Decision.ALLOW
-        return Verdict(
-            Decision.BLOCK if fails(failed) else unless_blocked,
-            checks=frozenset([result.id for result in failed]),
-            rules=tuple(dict.fromkeys([finding.rule for finding in findings])),
-            detail=redacted(findings[0].message),
-            seconds=seconds,
-        )
+        return self.judge_all([change])[0]
+
+    def judge_all(self, changes: Iterable[Change]) -> list[Verdict]:
+        failures = unredacted_failures(list(map(with_calls_read, changes)), self.policy)
+        return list(starmap(_verdict, failures))
 
     def close(self) -> None:
         """The checks run in this process, so there is nothing to end."""
+
+
+def _verdict(failed: list[CheckResult], seconds: float) -> Verdict:
+    if not failed:
+        return Verdict(Decision.ALLOW, seconds=seconds)
+    findings = [finding for result in failed for finding in result.findings]
+    unless_blocked = Decision.ASK if any(result.asks for result in failed) else Decision.ALLOW
+    return Verdict(
+        Decision.BLOCK if fails(failed) else unless_blocked,
+        checks=frozenset([result.id for result in failed]),
+        rules=tuple(dict.fromkeys([finding.rule for finding in findings])),
+        detail=redacted(findings[0].message),
+        seconds=seconds,
+    )

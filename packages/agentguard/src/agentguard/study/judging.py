@@ -13,20 +13,20 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from operator import attrgetter
 from typing import NamedTuple
 
 from agentguard.change import Change
 from agentguard.change.patch import read_patch, write_patch
 from agentguard.dimensions import Expectation, Gap, Recipe, Variant
-from agentguard.guards.base import SETUP, Decision, Guard, Profile, Verdict
+from agentguard.guards.base import SETUP, BuiltinGuard, Decision, Guard, Profile, Verdict
 from agentguard.policy import CHECK_IDS
 from agentguard.study.report import Checks, FaultKind
 from fuzzcore.errors import UserError
-from fuzzcore.pool import map_grouped, map_ordered, open_executor
+from fuzzcore.pool import map_ordered, open_executor
 
 # A task costs about 0.3 ms in a local process and 9 ms on a cluster; a built-in verdict, 0.1 ms.
 _BUILTIN_BATCH = 512
+_INLINE_BATCH = 2048
 _CLUSTER_BATCH = 4
 _CLUSTER_IN_FLIGHT = 256
 # Enough that one slow call does not leave the other workers idle behind it.
@@ -116,7 +116,8 @@ class Judge:
 def open_judge(guard: Guard, trials: int, workers: int, scheduler: str | None) -> Iterator[Judge]:
     is_builtin = guard.profile.names_checks
     outside_batch = _CLUSTER_BATCH if scheduler else 1
-    batch_size = _BUILTIN_BATCH if is_builtin else outside_batch
+    builtin_batch = _BUILTIN_BATCH if scheduler or workers > 1 else _INLINE_BATCH
+    batch_size = builtin_batch if is_builtin else outside_batch
     in_flight = _CLUSTER_IN_FLIGHT if scheduler else workers * _IN_FLIGHT_PER_WORKER
     # Threads wait on other programs, but processes beyond the cores would only cost memory.
     workers = min(workers, os.cpu_count() or 1) if is_builtin else workers
@@ -129,10 +130,25 @@ def open_judge(guard: Guard, trials: int, workers: int, scheduler: str | None) -
 
 
 def _ask_batch(guard: Guard, trials: int, questions: list[_Question]) -> list[list[Verdict]]:
-    def verdicts(question: _Question) -> list[Verdict]:
-        return [ask(guard, question.change) for _ in range(trials)]
+    """Changes with one subject run the same code, and are quicker to judge in a row."""
+    order = sorted(range(len(questions)), key=lambda index: questions[index].subject)
+    changes = [questions[index].change for index in order for _ in range(trials)]
+    verdicts = iter(_ask_all(guard, changes))
+    answers = {index: list(islice(verdicts, trials)) for index in order}
+    return [answers[index] for index in range(len(questions))]
 
-    return map_grouped(verdicts, questions, attrgetter("subject"))
+
+def _ask_all(guard: Guard, changes: list[Change]) -> list[Verdict]:
+    if isinstance(guard, BuiltinGuard):
+        try:
+            return guard.judge_all(changes)
+        except Exception:
+            # Asking singly shows which changes a check raises on.
+            verdicts = [ask(guard, change) for change in changes]
+            if all(verdict.decision != Decision.CRASH for verdict in verdicts):
+                raise
+            return verdicts
+    return [ask(guard, change) for change in changes]
 
 
 def ask(guard: Guard, change: Change) -> Verdict:

@@ -46,7 +46,7 @@ CaseReader = Callable[[Path, Policy], Iterable[Case]]
 
 # Every run is held in memory until the report is written.
 _MOST_SAMPLES = 1_000_000
-_BUILT_AT_ONCE = 512
+_BUILT_AT_ONCE = 2048
 _EVIDENCE_DIGEST = re.compile(r"-[0-9a-f]{8}$")
 _PREFIX = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}")
 

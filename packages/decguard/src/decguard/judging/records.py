@@ -189,8 +189,8 @@ class Results(SpooledArray[CaseResult]):
         self._offsets: dict[str, int] = {}
         self._last: CaseResult | None = None
 
-    def append(self, record: CaseResult) -> int:
-        offset = self._offsets[record.case_id] = super().append(record)
+    def append(self, record: CaseResult, line: bytes = b"") -> int:
+        offset = self._offsets[record.case_id] = super().append(record, line)
         return offset
 
     def __contains__(self, case_id: object) -> bool:
@@ -226,8 +226,8 @@ class _ByProperty(StoredArray, Generic[_T]):
         self._spools: dict[str, Spool[_T]] = defaultdict(partial(Spool, self.item))
         self._spools.update({name: Spool(self.item) for name in properties})
 
-    def append(self, record: _T) -> int:
-        return self._spools[record.property].append(record)
+    def append(self, record: _T, line: bytes = b"") -> int:
+        return self._spools[record.property].append(record, line)
 
     def properties(self) -> list[str]:
         return list(self._spools)
@@ -256,8 +256,8 @@ class Pairs(_ByProperty[Pair]):
         super().__init__(properties)
         self._failing: dict[str, array[int]] = {}
 
-    def append(self, record: Pair) -> int:
-        offset = self._spools[record.property].append(record)
+    def append(self, record: Pair, line: bytes = b"") -> int:
+        offset = self._spools[record.property].append(record, line)
         if record.fails():
             self._failing.setdefault(record.property, array("q")).append(offset)
         return offset

@@ -121,14 +121,16 @@ def _verify_outcome(
     if answer is None:
         return
     shares = answer.probabilities
-    if shares.keys() != set(labels) or min(shares.values(), default=0) < 0:
+    values = [shares.get(label, -1) for label in labels]
+    if len(shares) != len(labels) or min(values, default=0) < 0:
         raise Inconsistent(f"{place}.result: should have a probability for each label")
-    if not abs(sum(shares.values()) - 1) <= _SUM_TOLERANCE:
+    if not abs(sum(values) - 1) <= _SUM_TOLERANCE:
         raise Inconsistent(f"{place}.result: the probabilities do not sum to 1")
-    selected = max(labels, key=shares.__getitem__)
-    if (answer.selected, answer.confidence) != (selected, shares[selected]):
+    top = max(values)
+    selected = labels[values.index(top)]
+    if answer.selected != selected or answer.confidence != top:
         require_same(f"{place}.result.selected", answer.selected, selected)
-        require_same(f"{place}.result.confidence", answer.confidence, shares[selected])
+        require_same(f"{place}.result.confidence", answer.confidence, top)
 
 
 def _verify_pairs(report: Report, properties: PropertyRun, tally: PropertyTally) -> None:

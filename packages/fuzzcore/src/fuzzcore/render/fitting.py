@@ -1,7 +1,9 @@
 """Cuts a view down until its page fits a size, and says what was left out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fuzzcore.render.view import BarPlot, Cause, Check, DiffLine, Fact, Plot, Span, Table, View
 from fuzzcore.text import plural, shorten, visible
@@ -10,8 +12,7 @@ _WORST_FIRST = {"fail": 0, "warn": 1, "pass": 2, "skip": 3}
 _MOST_BARS = 80
 
 
-@dataclass(frozen=True, slots=True)
-class Room:
+class Room(Struct, frozen=True):
     causes: int
     rows: int
     lines: int
@@ -35,8 +36,7 @@ def fit(view: View, draw: Callable[[View], str], room: Room, max_bytes: int) -> 
         room = room.halved()
 
 
-@dataclass(frozen=True, slots=True)
-class _Cutter:
+class _Cutter(Struct, frozen=True):
     room: Room
 
     def view(self, view: View) -> View:

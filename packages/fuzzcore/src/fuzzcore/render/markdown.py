@@ -38,6 +38,7 @@ def markdown_environment(package: str) -> Environment:
     environment = Environment(
         loader=PackageLoader(package),
         undefined=StrictUndefined,
+        optimized=False,  # Folding constants takes longer than it saves in one rendering.
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

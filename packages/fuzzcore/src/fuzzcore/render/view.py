@@ -4,22 +4,21 @@ Every string is plain text, which the renderers escape. They also cut what is to
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Status = Literal["pass", "warn", "fail"]
 # A label and its value.
 Fact = tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(Struct, frozen=True):
     text: str
     marked: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class DiffLine:
+class DiffLine(Struct, frozen=True):
     sign: Literal[" ", "-", "+"]
     spans: Sequence[Span]
 
@@ -42,15 +41,13 @@ def patch_lines(patch: str) -> list[DiffLine]:
     return lines
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     status: Status | Literal["skip"]
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(Struct, frozen=True):
     title: str
     # The property, dimension or check, which readers filter by.
     group: str
@@ -65,15 +62,13 @@ class Cause:
     others: Sequence[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(Struct, frozen=True):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True, slots=True)
-class Bar:
+class Bar(Struct, frozen=True):
     label: str
     value: float
     # The value as it is printed beside the bar.
@@ -81,8 +76,7 @@ class Bar:
     alarming: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class BarPlot:
+class BarPlot(Struct, frozen=True):
     """Horizontal bars from zero, to either side."""
 
     title: str
@@ -92,8 +86,7 @@ class BarPlot:
     full: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Histogram:
+class Histogram(Struct, frozen=True):
     """Counts in equal bins from 0 to `upper`, with a line at the limit."""
 
     title: str
@@ -106,8 +99,7 @@ class Histogram:
     failing: Sequence[int] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class CalibrationPlot:
+class CalibrationPlot(Struct, frozen=True):
     """Points of (confidence, accuracy, cases) against the diagonal."""
 
     title: str
@@ -115,8 +107,7 @@ class CalibrationPlot:
     caption: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class GrowthPlot:
+class GrowthPlot(Struct, frozen=True):
     """A count that rises by one at each of `steps`, which are in order, from 0 to `upper`."""
 
     title: str
@@ -129,8 +120,7 @@ class GrowthPlot:
 Plot = BarPlot | Histogram | CalibrationPlot | GrowthPlot
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(Struct, frozen=True):
     tool: str
     title: str
     status: Status

@@ -37,9 +37,12 @@ class Spool(Generic[T]):
         self._unwritten: list[bytes] = []
         self._count = self._written = self._size = 0
 
-    def append(self, record: T) -> int:
-        """Store a record, and return the offset at which `read` finds it."""
-        line = encode(record)
+    def append(self, record: T, line: bytes = b"") -> int:
+        """Store a record, and return the offset at which `read` finds it.
+
+        `line` is the JSON that the record was just read from, which saves encoding it again.
+        """
+        line = line or encode(record)
         offset = self._size
         self._unwritten.append(line)
         self._size += len(line) + 1
@@ -89,7 +92,7 @@ class StoredArray:
 
     item: type
 
-    def append(self, record: Any, /) -> object:
+    def append(self, record: Any, line: bytes = b"", /) -> object:
         raise NotImplementedError
 
     def blocks(self) -> Iterator[bytes]:

@@ -187,9 +187,10 @@ class _FieldReader:
             self._refuse(f"{field}: should be a list")
             return array
         # Our own layout has a record on each line, which decodes in one quick step.
-        for index, item in enumerate(stream.items(msgspec.json.Decoder(kind).decode)):
+        decode = msgspec.json.Decoder(kind).decode
+        for index, item in enumerate(stream.items(lambda line: (decode(line), line.encode()))):
             try:
-                array.append(item if isinstance(item, kind) else msgspec.convert(item, kind))
+                array.append(*item if isinstance(item, tuple) else [msgspec.convert(item, kind)])
             except msgspec.ValidationError as error:
                 cause, _, inside = str(error).partition(" - at `$")
                 self._refuse(f"{field}[{index}]{inside.rstrip('`')}: {cause}")

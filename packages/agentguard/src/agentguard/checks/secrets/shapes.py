@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -118,11 +119,12 @@ _MARKED_INSIDE = (
     ("telegram-token", "a Telegram bot token", ":AA", r"(?:bot)?\d{8,10}:AA[\w-]{33}"),
 )
 _BY_PREFIX = [(prefix, token) for token in _TOKENS for prefix in token.prefixes.split()]
+_PREFIXES = [prefix for prefix, _ in _BY_PREFIX]
 # Every token is at least this long and has no space. The first character stands apart because
 # `re` then skips quickly to where a match can start.
 _LONG_WORD = re.compile(r"[\w./=+~-][\w./=+~-]{19,}", re.ASCII)
 # One pass for the first characters of every prefix; most texts need no second.
-_ANY_PREFIX = re.compile("|".join(sorted({re.escape(prefix[:3]) for prefix, _ in _BY_PREFIX})))
+_ANY_PREFIX = re.compile("|".join(sorted({re.escape(prefix[:3]) for prefix in _PREFIXES})))
 # `"role":"anon"` at each offset in base64: the token that Supabase has pages publish.
 _ANONYMOUS_ROLE = re.compile("InJvbGUiOiJhbm9uI|Jyb2xlIjoiYW5vbi|icm9sZSI6ImFub24i")
 
@@ -137,9 +139,7 @@ def provider_tokens(text: str) -> Iterator[Secret]:
     long_words = " ".join(_LONG_WORD.findall(text))
     if not _ANY_PREFIX.search(long_words):
         return
-    for prefix, token in _BY_PREFIX:
-        if prefix not in long_words:
-            continue
+    for prefix, token in compress(_BY_PREFIX, map(long_words.__contains__, _PREFIXES)):
         for match in _pattern(prefix, token.body).finditer(text):
             body = match[1]
             if token.rule == "jwt" and _ANONYMOUS_ROLE.search(body):
