@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from decguard.calls.remote import RemoteRunner
 
 _MOST_PARAPHRASES = 20
+_MOST_PROGRESS_STEPS = 500
 Item = TypeVar("Item")
 # Takes the share of a batch that is done, from 0 to 1.
 OnProgress = Callable[[float], None]
@@ -195,12 +196,14 @@ class Caller:
                 break
         missing = [key for key in unique if key not in results] if results else list(unique)
 
+        progress_step = 1 + len(unique) // _MOST_PROGRESS_STEPS
+
         def deliver(index: int, result: Result) -> None:
             key = sending[index]
             results[key] = result
             self._known.remember(key, result)
             self.counts.made += 1
-            if on_progress:
+            if on_progress and len(results) % progress_step == 0:
                 on_progress(len(results) / len(unique))
 
         while missing:

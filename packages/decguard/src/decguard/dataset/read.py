@@ -6,7 +6,6 @@ the input, the label and the id. Rows are then read one at a time, so a file may
 
 import hashlib
 import re
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain, filterfalse, islice
@@ -123,6 +122,8 @@ def is_parquet(path: Path) -> bool:
 
 
 def _is_workbook(path: Path) -> bool:
+    import zipfile
+
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return "xl/workbook.xml" in archive.namelist()
     return False

@@ -29,7 +29,8 @@ from fuzzcore.errors import UserError
 from fuzzcore.events import Listener, ignore
 
 # A window is large enough to keep many calls in flight, and small enough to keep memory flat.
-_WINDOW_CALLS = 6144
+# A server idles between windows, so its windows are larger.
+_WINDOW_CALLS, _SERVER_WINDOW_CALLS = 4096, 6144
 _WINDOW_CHARACTERS = 2**24
 
 
@@ -123,7 +124,8 @@ def conclude(
 
 def run_facts(plan: Plan) -> RunFacts:
     contract = plan.contract
-    return RunFacts(
+    # Its parts are valid already, and building a validator would only delay the first call.
+    return RunFacts.model_construct(
         mode=plan.mode,
         contract=ContractInfo.of(contract),
         dataset=plan.dataset,
@@ -138,7 +140,7 @@ def run_facts(plan: Plan) -> RunFacts:
 
 def property_facts(plan: Plan) -> PropertyFacts:
     repeats, most_pairs = plan.fuzz.repeats, len(plan.cases) * plan.most_pairs_per_case
-    return PropertyFacts(
+    return PropertyFacts.model_construct(
         seed=plan.fuzz.seed,
         fuzz=plan.fuzz,
         config={
@@ -156,7 +158,8 @@ def relations(plan: Plan) -> dict[str, Relation]:
 
 def _windows(plan: Plan) -> Iterator[list[Case]]:
     copies = 1 + plan.most_pairs_per_case
-    most_cases = max(1, _WINDOW_CALLS // (copies * plan.fuzz.repeats))
+    most_calls = _SERVER_WINDOW_CALLS if isinstance(plan.backend, RemoteBackend) else _WINDOW_CALLS
+    most_cases = max(1, most_calls // (copies * plan.fuzz.repeats))
     window: list[Case] = []
     characters = 0
     for case in plan.cases:

@@ -54,8 +54,10 @@ class Document:
 
     def validate(self, model: type[T], at: Location = (), *, context: object = None) -> T:
         """The part at `at` as a `model`. An empty or absent part counts as an empty mapping."""
-        from pydantic import TypeAdapter, ValidationError
+        from pydantic import BaseModel, TypeAdapter, ValidationError
 
+        if isinstance(model, type) and issubclass(model, BaseModel):
+            model.model_rebuild()  # Or the adapter and the model would each build a schema.
         adapter = TypeAdapter(model)
         node, found = self._find(at)
         while True:

@@ -141,7 +141,7 @@ class JsonStream:
             return self.value()
         line = self._buffer[start:end].removesuffix(",")
         try:
-            value = decode(line)
+            value = decode(line.lstrip("\n"))
         except (RecursionError, ValueError):
             return self.value()
         self._position = start + len(line)

@@ -35,6 +35,7 @@ class Spool(Generic[T]):
         self._file = SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115 (closed with the spool)
         weakref.finalize(self, self._file.close)
         self._unwritten: list[bytes] = []
+        self._has_read_lines = False
         self._count = self._written = self._size = 0
 
     def append(self, record: T, line: bytes = b"") -> int:
@@ -42,6 +43,7 @@ class Spool(Generic[T]):
 
         `line` is the JSON that the record was just read from, which saves encoding it again.
         """
+        self._has_read_lines |= bool(line)
         line = line or encode(record)
         offset = self._size
         self._unwritten.append(line)
@@ -57,7 +59,12 @@ class Spool(Generic[T]):
         return self._decode(self._file.readline())
 
     def blocks(self) -> Iterator[bytes]:
-        """The stored text, in pieces that each end with a whole line."""
+        """The records as this release spells them, in pieces that each end with a whole line."""
+        if self._has_read_lines:
+            return (encode(record) + b"\n" for record in self)
+        return self._stored_blocks()
+
+    def _stored_blocks(self) -> Iterator[bytes]:
         self._flush()
         offset = 0
         while offset < self._written:
@@ -67,7 +74,7 @@ class Spool(Generic[T]):
             yield block
 
     def __iter__(self) -> Iterator[T]:
-        for block in self.blocks():
+        for block in self._stored_blocks():
             yield from map(self._decode, block[:-1].split(b"\n"))
 
     def __len__(self) -> int:

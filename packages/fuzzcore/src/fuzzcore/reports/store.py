@@ -187,7 +187,7 @@ class _FieldReader:
             self._refuse(f"{field}: should be a list")
             return array
         # Our own layout has a record on each line, which decodes in one quick step.
-        decode = msgspec.json.Decoder(kind).decode
+        decode: Callable[[str], object] = msgspec.json.Decoder(kind).decode
         for index, item in enumerate(stream.items(lambda line: (decode(line), line.encode()))):
             try:
                 array.append(*item if isinstance(item, tuple) else [msgspec.convert(item, kind)])
