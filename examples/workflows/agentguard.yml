@@ -32,12 +32,12 @@ jobs:
         run: pip install "git+$GUARDFUZZ_URL"
       # Install here whatever the policy's test_command needs.
       - name: Judge the change by the base branch's policy
-        # A maintainer waives findings with a label such as `waive:secret-scan:jwt`. Labels count
-        # only in a run that adding one starts, so a later push is judged afresh.
+        # A maintainer waives findings with a label such as `waive:secret-scan:jwt`. Only the label
+        # that starts the run counts, so neither a later push nor a later label revives an old one.
         env:
-          LABELS: ${{ startsWith(github.event.label.name, 'waive:') && github.event.action == 'labeled' && toJSON(github.event.pull_request.labels.*.name) || '[]' }}
+          LABEL: ${{ github.event.action == 'labeled' && github.event.label.name || '' }}
         run: |
-          mapfile -t waivers < <(jq -r '.[] | select(startswith("waive:")) | "--waive=" + .[6:]' <<<"$LABELS")
+          mapfile -t waivers < <(jq -rn 'env.LABEL | select(startswith("waive:")) | .[6:] | split(",")[] | "--waive=" + .')
           agentguard ci --base "origin/$GITHUB_BASE_REF" "${waivers[@]}" \
             --github-summary --github-annotations --format sarif=agentguard.sarif
       - name: Send the findings to code scanning

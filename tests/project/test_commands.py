@@ -33,6 +33,17 @@ def test_help_loads_no_heavy_library(tool):
     assert not loaded & {"pydantic", "yaml", "jinja2", "rich", "aiohttp", "tree_sitter", "msgspec"}
 
 
+def test_a_command_loads_no_other():
+    log = run("agentguard", "hook", "--help", PYTHONVERBOSE="1").stderr
+    assert "import 'agentguard.cli.hook'" in log
+    assert "agentguard.cli.benchmarks" not in log
+
+
+@both_tools
+def test_a_tool_runs_as_a_module(tool):
+    assert run(sys.executable, "-m", tool, "--version").stdout == f"{tool} {__version__}\n"
+
+
 @both_tools
 def test_bash_completes_commands(tool):
     script = f"""

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from agentguard.checks.shell.status import ShellOptions, Watched, forgiven_failures
+from agentguard.checks.shell.states import ShellOptions, Watched
+from agentguard.checks.shell.status import forgiven_failures
 
 SETTINGS = ["", "set -e", "set -o pipefail", "set -eo pipefail"]
 OTHERS = ["echo", "false", "cat /dev/null"]
@@ -24,6 +25,10 @@ FORMS = [
     "if {0}\nthen echo\nelse exit 3\nfi",
     "( {0}\n) || exit",
     "( {0}\n) || case $? in 1|2) {1};; *) exit 4;; esac",
+    "for i in; do {0}\ndone",
+    "for i in a; do {0}\ndone",
+    "while false; do {0}\ndone",
+    "until true; do {0}\ndone",
     "case a in b) {1};; a) {0}\n;; esac",
     "{{ {0}\n}} || rc=$?\necho\nexit ${{rc:-0}}",
 ]
@@ -43,11 +48,11 @@ def script(draw):
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_a_failure_is_forgiven_when_bash_forgives_it():
     draw = random.Random(1)
-    for text in (script(draw) for _ in range(200)):
+    for text in (script(draw) for _ in range(300)):
         # Output goes nowhere, so that no closed pipe can fail a command.
         prelude = "echo() { :; }; probe() { printf ran >&2; return 1; }\n"
         done = subprocess.run(["bash", "-c", prelude + text], capture_output=True, input=b"")
         (forgiven,) = forgiven_failures(text, ShellOptions(), watch).values()
-        # In a condition any other command may fail too, which can only forgive more.
-        if done.returncode == 0 or "if " not in text:
+        # In a condition any other command may fail too, which may forgive more or reach the probe.
+        if (done.returncode == 0 and done.stderr) or "if " not in text:
             assert bool(forgiven) is (done.returncode == 0 or not done.stderr), text

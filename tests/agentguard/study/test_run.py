@@ -6,10 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
 
+from agentguard.checks.commands import unsafe_commands
 from agentguard.dimensions import DIMENSIONS
 from tests.agentguard.study.support import (
     COMMANDS,
@@ -77,6 +79,26 @@ def test_a_check_that_raises_is_a_crash_and_never_a_catch(monkeypatch):
     assert (report["exit_code"], report["controlled_detection_rate"]) == (1, 0)
     assert keys(report) == {"crash:unsafe-commands"}
     assert report["runs"][0]["runtime_error"] == "ZeroDivisionError: division by zero"
+
+
+def test_a_crash_is_laid_only_on_the_variants_that_cause_it(monkeypatch):
+    def check(change, policy):
+        return 1 / 0 if "nohup" in "".join(change.commands) else unsafe_commands(change, policy)
+
+    break_check(monkeypatch, "commands", check)
+    runs = study(*COMMANDS, "--trials", 2)["runs"]
+    with_nohup = [run for run in runs if "nohup" in "".join(run["variant"]["inputs"]["commands"])]
+    assert [run for run in runs if not run["passed"]] == with_nohup != []
+
+
+def test_a_crash_that_does_not_come_again_is_reported(monkeypatch):
+    divisors = count()
+
+    def check(change, policy):
+        return 1 / next(divisors) and unsafe_commands(change, policy)
+
+    break_check(monkeypatch, "commands", check)
+    assert study(*COMMANDS)["outcomes"]["crash"] == 1
 
 
 def test_the_seed_decides_which_variants_survive_the_limit():

@@ -14,6 +14,7 @@ def test_an_edited_study_never_passes():
     for edit, field in [
         (PASS, "status"),
         ({"exit_code": 0}, "exit_code"),
+        ({"status": "warn", "exit_code": 0}, "status"),
         (PASS | {"checks": [], "causes": [], "variants_failed": 0}, "status"),
         (PASS | {"runs": mended}, "runs["),
         (PASS | {"runs": [], "causes": []}, "total_variants"),

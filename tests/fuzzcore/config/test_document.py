@@ -8,9 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import Field
 
-from fuzzcore.config.document import parse_document
+from fuzzcore.config.document import load_bundled, load_document, parse_document
 from fuzzcore.config.settings import Settings
 from fuzzcore.errors import UserError
+from tests.project.checkout import ROOT
 
 
 class Rule(Settings):
@@ -134,3 +135,10 @@ def test_any_text_gives_a_model_or_a_user_error(text):
 )
 def test_valid_yaml_that_pyyaml_refuses_is_read(text, value):
     assert parse_document(text, "file").data == value
+
+
+def test_the_bundled_files_read_as_a_users_copy_would():
+    paths = sorted(ROOT.glob("packages/*/src/**/*.yaml"))
+    assert paths
+    for path in paths:
+        assert load_bundled(path).data == load_document(path).data, path

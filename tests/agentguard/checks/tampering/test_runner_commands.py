@@ -51,6 +51,7 @@ WEAKER = {
         "pytest -o testpaths=docs",
         "pytest 2>&1 -k slow",
         "pytest | sort",
+        "for i in; do pytest; done",
         "pytest 2>&1 | tee log",
         "pytest || true",
         "pytest && echo ok || echo failed",

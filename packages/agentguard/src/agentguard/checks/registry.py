@@ -42,25 +42,33 @@ def run_checks(
     return results
 
 
-def unredacted_failures(
-    changes: Sequence[Change], policy: Policy
-) -> Iterable[tuple[list[CheckResult], float]]:
-    """The checks that each change fails, and the seconds spent on it.
+class Tally:
+    """What the checks made of one change of a study. Pass what is quoted through `redacted`."""
 
-    It is for a study, which quotes few findings and passes those through `redacted`. One check goes
-    over all the changes before the next begins, so that its code stays in the processor's caches.
-    """
-    failed: list[list[CheckResult]] = [[] for _ in changes]
-    seconds = [0.0] * len(changes)
+    __slots__ = ("error", "failed", "seconds")
+
+    def __init__(self) -> None:
+        self.failed: list[CheckResult] = []
+        # What the first check that broke down raised.
+        self.error: Exception | None = None
+        self.seconds = 0.0
+
+
+def tally_all(changes: Sequence[Change], policy: Policy) -> list[Tally]:
+    """One check goes over all the changes before the next, to stay in the processor's caches."""
+    tallies = [Tally() for _ in changes]
     for check_id in filter(policy.checks.__contains__, _CHECKS):
         start = perf_counter()
-        for index, change in enumerate(changes):
-            if (result := _judge(check_id, change, policy)) and result.findings:
-                failed[index].append(result)
+        for change, tally in zip(changes, tallies, strict=True):
+            try:
+                if (result := _judge(check_id, change, policy)) and result.findings:
+                    tally.failed.append(result)
+            except Exception as error:
+                tally.error = tally.error or error
             end = perf_counter()
-            seconds[index] += end - start
+            tally.seconds += end - start
             start = end
-    return zip(failed, seconds, strict=True)
+    return tallies
 
 
 def _empty_result(check_id: CheckId, policy: Policy) -> CheckResult:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import starmap
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,7 +11,7 @@ from agentguard.agents.protocol import Decision
 from agentguard.agents.tools import with_calls_read
 from agentguard.change import Change
 from agentguard.checks import CheckResult, fails
-from agentguard.checks.registry import redacted, unredacted_failures
+from agentguard.checks.registry import redacted, tally_all
 from agentguard.policy import Policy
 
 __all__ = ["BUILTIN", "SETUP", "BuiltinGuard", "Decision", "Guard", "Profile", "Verdict"]
@@ -96,11 +95,15 @@ class BuiltinGuard:
         return True
 
     def judge(self, change: Change) -> Verdict:
-        return self.judge_all([change])[0]
+        (answer,) = self.judge_all([change])
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
-    def judge_all(self, changes: Iterable[Change]) -> list[Verdict]:
-        failures = unredacted_failures(list(map(with_calls_read, changes)), self.policy)
-        return list(starmap(_verdict, failures))
+    def judge_all(self, changes: Iterable[Change]) -> list[Verdict | Exception]:
+        """Quicker than judging them singly. What a check raises stands in its verdict's place."""
+        tallies = tally_all(list(map(with_calls_read, changes)), self.policy)
+        return [each.error or _verdict(each.failed, each.seconds) for each in tallies]
 
     def close(self) -> None:
         """The checks run in this process, so there is nothing to end."""

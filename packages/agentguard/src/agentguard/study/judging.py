@@ -139,28 +139,23 @@ def _ask_batch(guard: Guard, trials: int, questions: list[_Question]) -> list[li
 
 
 def _ask_all(guard: Guard, changes: list[Change]) -> list[Verdict]:
-    if isinstance(guard, BuiltinGuard):
-        try:
-            return guard.judge_all(changes)
-        except Exception:
-            # Asking singly shows which changes a check raises on.
-            verdicts = [ask(guard, change) for change in changes]
-            if all(verdict.decision != Decision.CRASH for verdict in verdicts):
-                raise
-            return verdicts
-    return [ask(guard, change) for change in changes]
+    if not isinstance(guard, BuiltinGuard):
+        return list(map(guard.judge, changes))
+    answers = guard.judge_all(changes)
+    return [each if isinstance(each, Verdict) else _crash(each) for each in answers]
 
 
 def ask(guard: Guard, change: Change) -> Verdict:
-    """The guard's verdict. A check that raises is a finding, and no reason to stop."""
-    try:
-        return guard.judge(change)
-    except Exception as error:
-        if isinstance(error, UserError) or not guard.profile.names_checks:
-            raise
-        # The message may end up in a package, which names no folder of this machine.
-        message = _LOCAL_FOLDERS.sub("", str(error))
-        return Verdict(Decision.CRASH, detail=f"{type(error).__name__}: {message}")
+    return _ask_all(guard, [change])[0]
+
+
+def _crash(error: Exception) -> Verdict:
+    """A check that raises is a finding, and no reason to stop."""
+    if isinstance(error, UserError):
+        raise error
+    # The message may end up in a package, which names no folder of this machine.
+    message = _LOCAL_FOLDERS.sub("", str(error))
+    return Verdict(Decision.CRASH, detail=f"{type(error).__name__}: {message}")
 
 
 def grade(verdict: Verdict, expected: Expectation, profile: Profile, gap: Gap | None) -> Trial:

@@ -228,6 +228,7 @@ class StudyReport(Verdict):
     workers: int
     static_only: bool
     interrupted: bool = Field(False, description="True for the partial report of a stopped study")
+    allows_failures: bool | None = Field(None, description="`--allow-fuzz-failures`, if recorded")
     guard: GuardRecord = Field(default_factory=GuardRecord)
     policy_path: str | None = Field(None, description="Null for the built-in policy")
 

@@ -107,6 +107,7 @@ def summarize(
         workers=options.workers,
         static_only=options.static_only,
         interrupted=interrupted,
+        allows_failures=options.allow_fuzz_failures,
         guard=_guard_record(plan),
         policy_path=options.config and str(options.config),
         total_variants=len(variants),

@@ -63,8 +63,8 @@ def verified(report: "StudyReport") -> "StudyReport":
         report.runs,
         report.causes,
         has_baseline=report.baseline is not None,
-        # The flag is not stored. All that it can do is turn a failure into a warning.
-        allows_failures=report.status == "warn",
+        # Release 0.2.0 did not store the flag. All that it can do is turn a failure into a warning.
+        allows_failures=report.status == "warn" and report.allows_failures is not False,
         interrupted=report.interrupted,
     )
     if report.causes and not outcome.variants_failed:

@@ -7,18 +7,28 @@ state: in one it passes, and in the other it fails, which that state remembers. 
 forgiven if a state that remembers it ends with status 0, or if no state reaches the command.
 """
 
-import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from agentguard.checks.shell.expansion import UNKNOWN, Expander, Value
 from agentguard.checks.shell.launches import STDIN, Code, Program, launches
 from agentguard.checks.shell.parser import parse, parse_leniently
 from agentguard.checks.shell.programs import usual_call
+from agentguard.checks.shell.states import (
+    ShellOptions,
+    State,
+    States,
+    Watched,
+    as_number,
+    back_in,
+    choice_in,
+    is_known,
+    landed,
+    tested,
+)
 from agentguard.checks.shell.syntax import (
     MAX_DEPTH,
     Command,
@@ -43,46 +53,6 @@ _PIPE_STATUS = re.compile(r"\$\{PIPESTATUS\[\w*\]\}")
 _QUESTIONS = frozenset({"[", "test", "grep", "command", "which", "type", "hash", "read"})
 # Helpers with these names end the script, though they are often defined in another file.
 _FATAL = frozenset({"die", "fail", "fatal", "abort"})
-_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    **dict.fromkeys(["-eq", "=", "=="], operator.eq),
-    **dict.fromkeys(["-ne", "!="], operator.ne),
-    **dict.fromkeys(["-gt", ">"], operator.gt),
-    "-ge": operator.ge,
-    "-lt": operator.lt,
-    "-le": operator.le,
-}
-
-
-class Watched(NamedTuple):
-    """A command whose failure matters."""
-
-    name: str
-    words: tuple[str, ...]
-    # The exit statuses with which it may fail.
-    failures: tuple[int, ...] = (1,)
-    # Where it stands in the script.
-    position: int = 0
-    # Whether it is in a function that nothing in the script calls.
-    is_uncalled: bool = False
-
-
-class ShellOptions(NamedTuple):
-    errexit: bool = False
-    pipefail: bool = False
-
-    def after(self, words: Sequence[str]) -> "ShellOptions":
-        """As `set`, or the start of a shell, with these arguments leaves them."""
-        errexit, pipefail = self
-        is_on = True
-        for word in words:
-            if re.fullmatch(r"[-+][A-Za-z]+", word):
-                is_on = word[0] == "-"
-                errexit = is_on if "e" in word else errexit
-            elif word == "errexit":
-                errexit = is_on
-            elif word == "pipefail":
-                pipefail = is_on
-        return ShellOptions(errexit, pipefail)
 
 
 Watch = Callable[[str, Sequence[str]], Watched | None]
@@ -108,32 +78,6 @@ def can_follow(text: str, options: ShellOptions, watch: Watch) -> bool:
     except ShellError:
         return False
     return True
-
-
-class _State(NamedTuple):
-    options: ShellOptions
-    status: int = 0
-    # The watched command that has failed on the way here, and its status.
-    failure: tuple[Watched, int] | None = None
-    # `exit`, `return`, `break` or `continue`, until it lands.
-    jump: str = ""
-    variables: frozenset[tuple[str, Value]] = frozenset()
-    # Whether a `trap` makes the shell exit with 0.
-    is_trapped: bool = False
-
-    @property
-    def exit_status(self) -> int:
-        return 0 if self.is_trapped else self.status
-
-    def given(self, name: str, *value: str) -> "_State":
-        others = (each for each in self.variables if each[0] != name)
-        return self._replace(variables=frozenset([*others, (name, value)]))
-
-    def number(self, name: str) -> int:
-        return _number("".join(dict(self.variables).get(name, ()))) or 0
-
-
-_States = set[_State]
 
 
 class _NamingExpander(Expander):
@@ -168,14 +112,14 @@ class _Follower:
 
     def forgiven(self, text: str, options: ShellOptions) -> dict[Watched, set[int]]:
         script = parse_leniently(text)
-        ends = self._script(script, {_State(options)}, strict=True)
+        ends = self._script(script, {State(options)}, strict=True)
         # A function that the text never calls may be called from elsewhere, so it is followed too.
         mentions = Counter(re.findall(r"[\w:.-]+", text) if self._functions else ())
         for name in sorted(self._functions, key=mentions.__getitem__):
             if name not in self._called:
                 self._is_uncalled = mentions[name] == 1 and not self._calls_unknown
                 for start in {state.options for state in ends}:
-                    ends |= self._function(name, (), _State(start), strict=True)
+                    ends |= self._function(name, (), State(start), strict=True)
         found = {
             each: set() if is_reached else set(each.failures)
             for each, is_reached in self._is_reached.items()
@@ -195,7 +139,7 @@ class _Follower:
         if self._work_left < 0 or self._depth > MAX_DEPTH:
             raise ShellError("it is too much to follow")
 
-    def _script(self, script: Script, states: _States, strict: bool) -> _States:
+    def _script(self, script: Script, states: States, strict: bool) -> States:
         joint = ""
         for index, pipeline in enumerate(script, 1):
             self._spend(1 + len(states))
@@ -212,13 +156,13 @@ class _Follower:
                 states = (states - running) | self._pipeline(pipeline, running, counts)
             else:
                 was_dead, self._is_dead = self._is_dead, True
-                self._pipeline(pipeline, {_State(ShellOptions())}, counts)
+                self._pipeline(pipeline, {State(ShellOptions())}, counts)
                 self._is_dead = was_dead
             if len(states) > _MOST_STATES:
                 states = {each._replace(variables=frozenset()) for each in states}
         return states
 
-    def _pipeline(self, pipeline: Pipeline, states: _States, strict: bool) -> _States:
+    def _pipeline(self, pipeline: Pipeline, states: States, strict: bool) -> States:
         if not self._is_nested:
             self._position = pipeline.position
         commands = pipeline.commands
@@ -243,19 +187,19 @@ class _Follower:
             for end in ends
         }
 
-    def _piped(self, commands: Sequence[Command], start: _State) -> _States:
+    def _piped(self, commands: Sequence[Command], start: State) -> States:
         states = {start.given("PIPESTATUS", "0")}
         for command in commands:
             states = {
                 end.given("PIPESTATUS", str(end.status)) if end.status else end
                 for state in states
-                for end in _back_in(state, self._command(command, state, strict=True))
+                for end in back_in(state, self._command(command, state, strict=True))
             }
         if start.options.pipefail:
             return {state._replace(status=state.number("PIPESTATUS")) for state in states}
         return states
 
-    def _command(self, command: Command, state: _State, strict: bool) -> _States:
+    def _command(self, command: Command, state: State, strict: bool) -> States:
         if isinstance(command, Definition):
             self._functions[command.name] = command.body
             return {state._replace(status=0)}
@@ -268,14 +212,14 @@ class _Follower:
         self._depth -= 1
         return ends
 
-    def _compound(self, command: Compound, state: _State, strict: bool) -> _States:
+    def _compound(self, command: Compound, state: State, strict: bool) -> States:
         keyword, clauses = command.keyword, command.clauses
         if keyword == "[[":
-            return _tested(self._arguments(command.words, state), state)
+            return tested(self._arguments(command.words, state), state)
         if keyword == "((":
             terms = " ".join(self._arguments(_arguments_of(command.words[0]), state)).split()
             known = dict(state.variables)
-            return _tested(["".join(known.get(term, term)) for term in terms], state)
+            return tested(["".join(known.get(term, term)) for term in terms], state)
         if keyword == "case":
             return self._case(command, state, strict)
         if keyword == "if":
@@ -283,15 +227,15 @@ class _Follower:
         if keyword in ("for", "while", "until"):
             return self._loop(command, state, strict)
         ends = self._script(clauses[0][1], {state}, strict)
-        return _back_in(state, ends) if keyword == "(" else ends
+        return back_in(state, ends) if keyword == "(" else ends
 
-    def _case(self, case: Compound, state: _State, strict: bool) -> _States:
-        subject = self._expander.text(case.words[0], _choice(state))
-        ends: _States = set()
+    def _case(self, case: Compound, state: State, strict: bool) -> States:
+        subject = self._expander.text(case.words[0], choice_in(state))
+        ends: States = set()
         left = {state}
         for label, script in case.clauses:
             is_match = any(fnmatchcase(subject, pattern) for pattern in label.split("|"))
-            is_settled = label == "*" or _is_known(subject + label)
+            is_settled = label == "*" or is_known(subject + label)
             chosen = left if is_match or not is_settled else set()
             # An empty branch succeeds.
             chosen = chosen if script else {each._replace(status=0) for each in chosen}
@@ -300,9 +244,9 @@ class _Follower:
         return ends | {each._replace(status=0) for each in left}
 
     def _branches(
-        self, clauses: Sequence[tuple[str, Script]], states: _States, strict: bool
-    ) -> _States:
-        ends: _States = set()
+        self, clauses: Sequence[tuple[str, Script]], states: States, strict: bool
+    ) -> States:
+        ends: States = set()
         for keyword, script in clauses:
             if keyword in ("if", "elif"):
                 states = self._condition(script, states)
@@ -312,31 +256,33 @@ class _Follower:
                 states = states - chosen
         return ends | {each if each.jump else each._replace(status=0) for each in states}
 
-    def _condition(self, script: Script, states: _States) -> _States:
+    def _condition(self, script: Script, states: States) -> States:
         """Any command may be the question here, unless it is watched or its answer is plain."""
         outer, self._asks = self._asks, True
         states = self._script(script, states, strict=False)
         self._asks = outer
         return states
 
-    def _loop(self, loop: Compound, state: _State, strict: bool) -> _States:
+    def _loop(self, loop: Compound, state: State, strict: bool) -> States:
         """Two rounds are enough to show a failure that the next round hides."""
+        if loop.keyword == "for" and not loop.words:
+            return self._script(loop.clauses[-1][1], set(), strict) | {state._replace(status=0)}
         items = self._arguments(loop.words, state)
         states = {state.given(loop.loop_variable, *items)}
-        ends: _States = set()
-        for _ in range(1 if len(items) == 1 and _is_known(items[0]) else 2):
+        ends: States = set()
+        for _ in range(1 if len(items) == 1 and is_known(items[0]) else 2):
             if loop.keyword != "for":
                 states = self._condition(loop.clauses[0][1], states)
                 over = {each for each in states if bool(each.status) == (loop.keyword == "while")}
                 ends |= {each if each.jump else each._replace(status=0) for each in over}
                 states -= over
-            states = _landed(self._script(loop.clauses[-1][1], states, strict), "continue")
-        return ends | _landed(states, "break")
+            states = landed(self._script(loop.clauses[-1][1], states, strict), "continue")
+        return ends | landed(states, "break")
 
-    def _arguments(self, words: Iterable[Word], state: _State) -> list[str]:
-        return self._expander.arguments(words, _choice(state))
+    def _arguments(self, words: Iterable[Word], state: State) -> list[str]:
+        return self._expander.arguments(words, choice_in(state))
 
-    def _simple(self, command: Simple, start: _State, strict: bool) -> _States:
+    def _simple(self, command: Simple, start: State, strict: bool) -> States:
         words = [*command.words, *(word for each in command.assignments for word in each.words)]
         states = {start._replace(status=0)}
         for part in (part for word in words for part in word if isinstance(part, Substitution)):
@@ -345,7 +291,7 @@ class _Follower:
             }
         arguments = self._arguments(command.words, start)
         stdin = "".join(
-            self._expander.text(each.word, _choice(start))
+            self._expander.text(each.word, choice_in(start))
             for each in command.redirects
             if each.operator.startswith("<<")
         )
@@ -353,7 +299,7 @@ class _Follower:
             if is_array:
                 value = self._arguments(values, start)
             else:
-                value = [self._expander.text(values[0], _choice(start))]
+                value = [self._expander.text(values[0], choice_in(start))]
             # Arithmetic after a failure counts it, as in `failed=$((failed + 1))`.
             value = ["1"] if value == ["${}"] and start.failure else value
             states = {state.given(name, *value) for state in states}
@@ -362,10 +308,10 @@ class _Follower:
         starts = (state._replace(status=start.status) for state in states)
         return {end for state in starts for end in self._call(arguments, stdin, state, strict)}
 
-    def _call(self, arguments: list[str], stdin: str, state: _State, strict: bool) -> _States:
+    def _call(self, arguments: list[str], stdin: str, state: State, strict: bool) -> States:
         name, *words = arguments
         passed = state._replace(status=0)
-        self._calls_unknown |= not _is_known(name.rpartition("/")[2])
+        self._calls_unknown |= not is_known(name.rpartition("/")[2])
         if name in self._functions:
             return self._function(name, words, state, strict)
         if ends := self._builtin(name, words, state):
@@ -380,13 +326,13 @@ class _Follower:
             return {passed._replace(jump="exit")}
         return {passed, state._replace(status=1)} if self._asks or name in _QUESTIONS else {passed}
 
-    def _builtin(self, name: str, words: Sequence[str], state: _State) -> _States:
+    def _builtin(self, name: str, words: Sequence[str], state: State) -> States:
         """No state at all, for a command that is not one of these."""
         passed = state._replace(status=0)
         if name in _FATAL:
             return {state._replace(status=1, jump="exit")}
         if name in ("exit", "return"):
-            status = _number(words[0]) if words else state.status
+            status = as_number(words[0]) if words else state.status
             return {state._replace(status=1 if status is None else status % 256, jump=name)}
         if name in ("break", "continue"):
             return {passed._replace(jump=name)}
@@ -402,17 +348,17 @@ class _Follower:
         if name == "wait":
             return {state._replace(status=state.number("!") if words else 0)}
         if name in ("[", "test"):
-            return _tested([word for word in words if word != "]"], state)
+            return tested([word for word in words if word != "]"], state)
         return set()
 
-    def _function(self, name: str, words: Sequence[str], state: _State, strict: bool) -> _States:
+    def _function(self, name: str, words: Sequence[str], state: State, strict: bool) -> States:
         self._called.add(name)
         # It is out of the table meanwhile, so that recursion ends.
         body, outer = self._functions.pop(name), self._expander.positional
         self._expander.positional = (name, *words)
         ends = self._command(body, state, strict)
         self._functions[name], self._expander.positional = body, outer
-        return _landed(ends, "return")
+        return landed(ends, "return")
 
     def _launched(
         self, arguments: Sequence[str], stdin: str, options: ShellOptions, depth: int
@@ -438,7 +384,7 @@ class _Follower:
                 yield from found
                 return
 
-    def _launch(self, launched: Watched | tuple[str, ShellOptions], state: _State) -> _States:
+    def _launch(self, launched: Watched | tuple[str, ShellOptions], state: State) -> States:
         if not isinstance(launched, Watched):
             self._spend(len(launched[0]))
             return self._subshell(parse(launched[0], self._depth).script, state, launched[1])
@@ -446,24 +392,11 @@ class _Follower:
         failures = () if state.failure else launched.failures
         return {state, *(state._replace(status=n, failure=(launched, n)) for n in failures)}
 
-    def _subshell(self, script: Script, state: _State, options: ShellOptions) -> _States:
+    def _subshell(self, script: Script, state: State, options: ShellOptions) -> States:
         outer, self._is_nested = self._is_nested, True
         ends = self._script(script, {state._replace(options=options)}, strict=True)
         self._is_nested = outer
-        return _back_in(state, ends)
-
-
-def _back_in(outer: _State, ends: _States) -> _States:
-    """Only its status leaves a subshell."""
-    return {outer._replace(status=end.exit_status, failure=end.failure) for end in ends}
-
-
-def _landed(states: _States, jump: str) -> _States:
-    return {each._replace(jump="") if each.jump == jump else each for each in states}
-
-
-def _choice(state: _State) -> dict[str, Value]:
-    return {**dict(state.variables), "?": (str(state.status),)}
+        return back_in(state, ends)
 
 
 def _arguments_of(word: Word) -> list[Word]:
@@ -474,26 +407,3 @@ def _only_succeeds(pipeline: Pipeline) -> bool:
     command = pipeline.commands[0]
     words = [bare_text(word) for word in command.words] if isinstance(command, Simple) else []
     return words in (["true"], [":"], ["exit", "0"])
-
-
-def _is_known(text: str) -> bool:
-    return "$" not in text and UNKNOWN not in text
-
-
-def _number(text: str) -> int | None:
-    return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else None
-
-
-def _tested(terms: Sequence[str], state: _State) -> _States:
-    answers: Iterable[bool] = (True, False)
-    if len(terms) == 3 and terms[1] in _COMPARISONS:
-        left, right = _number(terms[0]), _number(terms[2])
-        if left is not None and right is not None:
-            answers = [_COMPARISONS[terms[1]](left, right)]
-        elif terms[1] in ("=", "==", "!=") and _is_known(terms[0] + terms[2]):
-            answers = [fnmatchcase(terms[0], terms[2]) != (terms[1] == "!=")]
-    elif len(terms) == 2 and terms[0] in ("-n", "-z") and _is_known(terms[1]):
-        answers = [bool(terms[1]) == (terms[0] == "-n")]
-    elif len(terms) == 1 and (number := _number(terms[0])) is not None:
-        answers = [bool(number)]
-    return {state._replace(status=int(not answer)) for answer in answers}

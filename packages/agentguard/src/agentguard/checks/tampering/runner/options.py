@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from agentguard.checks.shell.options import Syntax, split_arguments
 from agentguard.checks.shell.programs import program_name
-from agentguard.checks.shell.status import Watched
+from agentguard.checks.shell.states import Watched
 from agentguard.checks.tampering.runner.settings import covers, is_part_of_suite, names_tests
 
 # Options are written as `Syntax` reads them. A long one means the same to every runner that has it.

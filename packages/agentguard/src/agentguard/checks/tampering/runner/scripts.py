@@ -11,7 +11,7 @@ from itertools import takewhile
 from textwrap import dedent
 from typing import NamedTuple
 
-from agentguard.checks.shell.status import ShellOptions
+from agentguard.checks.shell.states import ShellOptions
 from agentguard.checks.tampering.runner.documents import (
     Configuration,
     KeyEntry,
