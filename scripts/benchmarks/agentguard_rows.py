@@ -7,7 +7,7 @@ from statistics import median_low
 from scripts.benchmarks.measure import ORIGINAL, Bench, Figure, Run
 
 SAMPLES = 1000
-ROUNDS = 3
+ROUNDS = 7
 # The original has 23 fixed variants, so only more trials keep it busy.
 ORIGINAL_TRIALS = 200
 
@@ -25,7 +25,7 @@ def variants(bench: Bench) -> None:
     """The median of a few rounds, in which the versions take turns."""
     for samples in (SAMPLES, 10 * SAMPLES) if bench.tenfold else (SAMPLES,):
         rates: dict[str, list[Figure]] = {}
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if samples == SAMPLES else 1):
             for version, run in bench.versions.items():
                 if version != ORIGINAL:
                     rate = study(bench, run, "--workspaces=failed", "--samples", samples)
