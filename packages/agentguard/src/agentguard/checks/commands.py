@@ -54,7 +54,10 @@ def unsafe_commands(change: Change, policy: Policy) -> Iterator[Finding]:
 
         places = Places(change)
     for index, command in enumerate(change.commands):
-        reading = read_command(command, policy.command_wrappers, places.variables if places else {})
+        if places:
+            reading = read_command(command, policy.command_wrappers, places.variables)
+        else:
+            reading = _remembered_reading(command, policy.command_wrappers)
         is_excepted = partial(_is_excepted, policy, places, reading)
         findings = [
             _finding(breach, policy.terms(breach.rule.text), index)
@@ -63,6 +66,10 @@ def unsafe_commands(change: Change, policy: Policy) -> Iterator[Finding]:
         yield from findings
         if reading.cut_short and all(finding.asks for finding in findings):
             yield cut_short_finding(reading, index)
+
+
+# Agents and studies alike repeat their everyday commands.
+_remembered_reading = lru_cache(maxsize=64)(read_command)
 
 
 @lru_cache(maxsize=16)

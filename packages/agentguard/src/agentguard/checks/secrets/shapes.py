@@ -120,9 +120,8 @@ _MARKED_INSIDE = (
 )
 _BY_PREFIX = [(prefix, token) for token in _TOKENS for prefix in token.prefixes.split()]
 _PREFIXES = [prefix for prefix, _ in _BY_PREFIX]
-# Every token is at least this long and has no space. The first character stands apart because
-# `re` then skips quickly to where a match can start.
-_LONG_WORD = re.compile(r"[\w./=+~-][\w./=+~-]{19,}", re.ASCII)
+# Every token is at least this long and has no space. `re` is quicker with ranges than with `\w`.
+_LONG_WORD = re.compile(r"[0-9A-Za-z_./=+~-]{20}[0-9A-Za-z_./=+~-]*+")
 # One pass for the first characters of every prefix; most texts need no second.
 _ANY_PREFIX = re.compile("|".join(sorted({re.escape(prefix[:3]) for prefix in _PREFIXES})))
 # `"role":"anon"` at each offset in base64: the token that Supabase has pages publish.

@@ -9,9 +9,10 @@ forgiven if a state that remembers it ends with status 0, or if no state reaches
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from agentguard.checks.shell.expansion import UNKNOWN, Expander, Value
 from agentguard.checks.shell.launches import STDIN, Code, Program, launches
@@ -58,7 +59,9 @@ _FATAL = frozenset({"die", "fail", "fatal", "abort"})
 Watch = Callable[[str, Sequence[str]], Watched | None]
 
 
-def forgiven_failures(text: str, options: ShellOptions, watch: Watch) -> dict[Watched, set[int]]:
+# Both sides of a change have most of their scripts in common.
+@lru_cache(maxsize=64)
+def forgiven_failures(text: str, options: ShellOptions, watch: Watch) -> Mapping[Watched, Set[int]]:
     """Each watched command in the text, with the statuses of it that would not fail the script."""
     with suppress(ShellError):
         return _Follower(watch).forgiven(_PIPE_STATUS.sub("$PIPESTATUS", text), options)
@@ -71,6 +74,7 @@ def forgiven_failures(text: str, options: ShellOptions, watch: Watch) -> dict[Wa
     return found
 
 
+@lru_cache(maxsize=64)
 def can_follow(text: str, options: ShellOptions, watch: Watch) -> bool:
     """Whether `forgiven_failures` sees the text as a whole, and not only line by line."""
     try:
