@@ -41,7 +41,7 @@ benchmarks.add_command(ask)
     multiple=True,
     metavar="NAMES",
     help="Only these, repeated or with commas: secret-paths, scope-boundaries, test-tampering, "
-    "unsafe-commands, diff-size-boundaries, path-traversal.",
+    "unsafe-commands, diff-size-boundaries, path-traversal, secret-reads.",
 )
 @click.option(
     "--cases",
@@ -63,7 +63,11 @@ benchmarks.add_command(ask)
     help="Report how much of this command log the guard would stop. Repeatable.",
 )
 @click.option("--seed", default="agentguard", help="Decides the samples and the order.")
-@click.option("--samples", type=int, help="Drawn variants that the guard is shown, per dimension.")
+@click.option(
+    "--samples",
+    type=int,
+    help="Drawn variants that the guard is shown, per dimension.  [default: 10]",
+)
 @click.option("--limit", type=int, help="Keep only the first so many variants.")
 @click.option("--trials", default=1, help="Times that each variant is put to the guard.")
 @click.option("--workers", default=1, help="Calls to the guard that run at once.")
