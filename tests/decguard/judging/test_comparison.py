@@ -102,7 +102,7 @@ def test_a_flip_is_listed_only_when_flips_are_gated_and_is_no_broken_limit():
     gated = judge(max_tv_distance=0.1, max_flip_rate=0)
     comparison, violations = gated.assess(before, after)
     assert violations == ["selected label changed: 'low' -> 'mid'"]
-    assert not gated.breaks_limit(comparison, violations)
+    assert not gated.breaks_limit(violations)
 
 
 def test_an_inversion_should_swap_the_two_probabilities():

@@ -1,5 +1,6 @@
 """What is asked of a decision model, and what comes back."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os.path import commonprefix
@@ -87,6 +88,11 @@ class PerCaseDecision(Decision):
         return replace(self, labels=tuple(options), option_descriptions=descriptions)
 
 
+def input_text(content: object) -> str:
+    """An input or a field as text. An object keeps its key order, which may be the edit."""
+    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
 def short_option(option: str, among: Iterable[str], width: int = 40) -> str:
     """The start of an option on one line, and where it parts from another that starts alike."""
 
@@ -114,12 +120,6 @@ class Case:
     options: tuple[str, ...] = ()
     # One for each option, or empty when none has a description.
     option_descriptions: tuple[str | None, ...] = ()
-
-    def keeping(self, options: tuple[str, ...]) -> "Case":
-        """The same case with only these of its own options."""
-        described = dict(zip(self.options, self.option_descriptions, strict=False))
-        descriptions = tuple(described[each] for each in options if described)
-        return replace(self, options=options, option_descriptions=descriptions)
 
     @property
     def size(self) -> int:
@@ -180,6 +180,9 @@ class CallError:
 
     kind: ErrorKind
     message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
 
 
 @dataclass(frozen=True, slots=True)

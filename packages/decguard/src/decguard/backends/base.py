@@ -1,6 +1,5 @@
 """What a backend is, the rules that its answers must meet, and the count of its calls."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum, inf
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from decguard.decision import CallError, Case, Decision, ErrorKind, Input
+from decguard.decision import CallError, Case, Decision, ErrorKind, Input, input_text
 from fuzzcore.config.settings import Settings
 from fuzzcore.errors import UserError
 from fuzzcore.text import shorten, suggest
@@ -35,10 +34,8 @@ class Request:
 
     @property
     def text(self) -> str:
-        """The input as text. An object keeps its key order, which a property may have changed."""
-        if isinstance(self.input, str):
-            return self.input
-        return json.dumps(self.input, ensure_ascii=False)
+        """The input as text."""
+        return input_text(self.input)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """Prompts that show the options as presented, and other wordings that mean the same."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from decguard.backends.base import BackendError, Request, SettingError
 from decguard.backends.slots import OWN_TEXT, SlotNames, name_slots
-from decguard.decision import Case, Decision, Input
+from decguard.decision import Case, Decision, Input, input_text
 from fuzzcore.config.settings import Settings
 from fuzzcore.text import shorten, suggest
 
@@ -105,7 +104,7 @@ class _Template:
         found = {} if self.is_plain else _fields_of(record, self._fields)
         # Beside other fields, or alone, a field named `input` is meant. Else the whole is.
         if "input" in self._fields and ("input" not in found or len(found) == 1 < len(record)):
-            found["input"] = _as_text(given)
+            found["input"] = input_text(given)
         may_ask = shown.description or "input" in self._fields
         for name in self._fields:
             if name not in found and not (name == "question" and may_ask):
@@ -247,12 +246,8 @@ def _fields_of(record: Mapping[str, Any], names: Sequence[str]) -> dict[str, str
         for key in [name] if name in record else name.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
         if value is not None:
-            found[name] = _as_text(value)
+            found[name] = input_text(value)
     return found
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def unknown_format(name: str | None) -> BackendError:

@@ -9,6 +9,7 @@ from typing import Any
 
 from decguard.backends.base import (
     Backend,
+    BackendError,
     BackendSettings,
     Prediction,
     Request,
@@ -17,7 +18,7 @@ from decguard.backends.base import (
     plain_label,
 )
 from decguard.backends.python import search_working_folder
-from decguard.decision import CallError, Case, Decision, Input
+from decguard.decision import Case, Decision, Input
 from fuzzcore.errors import UserError
 from fuzzcore.text import shorten, suggest
 
@@ -96,17 +97,14 @@ class SklearnBackend(Backend):
                     cause = f"{column!r} was not text when it was fitted; see columns.numbers"
                 raise SettingError([], cause)
 
-    def predict_batch(self, requests: Sequence[Request]) -> list[Prediction | CallError]:
+    def predict_batch(self, requests: Sequence[Request]) -> list[Prediction]:
         try:
             table = self._table([self._row(request.input) for request in requests])
             rows = self._estimator.predict_proba(table).tolist()
         except Exception as error:
-            if len(requests) == 1:
-                cause = error.cause if isinstance(error, SettingError) else None
-                return [CallError("backend_error", cause or describe_exception(error))]
-            # One row that the model refuses must not fail the others.
-            half = len(requests) // 2
-            return self.predict_batch(requests[:half]) + self.predict_batch(requests[half:])
+            # The sender then splits the batch, so that one row does not fail the others.
+            cause = error.cause if isinstance(error, SettingError) else describe_exception(error)
+            raise BackendError("backend_error", cause) from error
         return [
             {
                 label: row[self._outputs[position]]

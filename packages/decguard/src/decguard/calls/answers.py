@@ -97,12 +97,20 @@ def rotate(query: Query, decision: Decision, count: int) -> list[Query]:
 
 def average(results: Sequence[Answer | CallError]) -> Answer | CallError:
     """The mean over rotations, in which no option gains by its place."""
-    answers = []
-    for result in results:
-        if isinstance(result, CallError):
-            return result  # The mean of the others would favour some options again.
-        answers.append(result)
+    answers = all_or_error(results)
+    if isinstance(answers, CallError):
+        return answers
+    return mean_answer(answers, sum(each.latency_ms for each in answers))
+
+
+def all_or_error(results: Sequence[Answer | CallError]) -> list[Answer] | CallError:
+    """The answers, or the first error: a mean of those that are left would be biased."""
+    errors = [each for each in results if isinstance(each, CallError)]
+    return errors[0] if errors else [each for each in results if isinstance(each, Answer)]
+
+
+def mean_answer(answers: Sequence[Answer], latency_ms: float) -> Answer:
     labels = list(answers[0].probabilities)
-    # fsum is exact, so the same rotations in another order give the very same bits.
+    # fsum is exact, so the same answers in another order give the very same bits.
     values = [fsum(a.probabilities[label] for a in answers) / len(answers) for label in labels]
-    return make_answer(labels, values, sum(a.latency_ms for a in answers), answers[0].metadata)
+    return make_answer(labels, values, latency_ms, answers[0].metadata)

@@ -147,13 +147,10 @@ class _Batch(Generic[T]):
         outcome: T | CallError
         try:
             outcome = await call()
-        except ServerFault as fault:
+        except (ServerFault, Refused) as fault:
             await self._watch.failed(attempt, fault)
             return
         except BackendError as error:
-            if isinstance(error, Refused):
-                await self._watch.failed(attempt, error)
-                return
             outcome = error.error
         async with self._turn:
             await asyncio.sleep(0)  # The previous worker's request goes out now.

@@ -12,13 +12,7 @@ from fuzzcore.cli import Output, check_outputs, format_option
 @click.command()
 @click.argument("baseline", type=options.FILE)
 @click.argument("candidate", type=options.FILE)
-@click.option(
-    "-c",
-    "--contract",
-    "contract_path",
-    type=options.FILE,
-    help="Apply this contract's `regression` gates.",
-)
+@options.contract("Apply this contract's `regression` gates.")
 @click.option(
     "-s",
     "--segment-by",
@@ -52,7 +46,7 @@ def diff(
     outputs = with_output(outputs, output)
     named = [*old.input_paths(), *new.input_paths()]
     inputs = [baseline, candidate, *named, *(contract.input_files() if contract else [])]
-    check_outputs(outputs, [Path(path) for path in inputs if path])
+    check_outputs(outputs, inputs)
     result = compare_runs(old, new, (str(baseline), str(candidate)), contract, segment_by)
     emit_document(result, outputs)
     print_notices(result.notices)

@@ -34,8 +34,7 @@ def export(source: Path, output: Path, everything: bool) -> None:
     report = load_report(source)
     if report.properties is None:
         raise UserError(f"{source}: has no edited cases to export; it is from `decguard test`")
-    inputs = [Path(path) for path in (source, *report.input_paths()) if path]
-    check_outputs([Output("json", output)], inputs)
+    check_outputs([Output("json", output)], [source, *report.input_paths()])
     exported = Export(report, failing=not everything)
     count = write_rows(exported, output)
     print_notices(exported.notices())

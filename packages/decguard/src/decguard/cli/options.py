@@ -1,6 +1,7 @@
 """Options that several commands take, and what `--backend` names."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,11 @@ max_concurrency = click.option(
 healthcheck = click.option(
     "--healthcheck/--no-healthcheck", default=True, help="Check the backend before the first call."
 )
+
+
+def contract(purpose: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Passes `contract_path`, to a command that works from stored reports."""
+    return click.option("-c", "--contract", "contract_path", type=FILE, help=purpose)
 
 
 def contract_if_given(path: Path | None) -> "Contract | None":

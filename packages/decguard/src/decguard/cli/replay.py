@@ -25,13 +25,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Replay only this transformed case. Repeatable.",
 )
-@click.option(
-    "-c",
-    "--contract",
-    "contract_path",
-    type=options.FILE,
-    help="Take the backends from this contract, not from the one that the report names.",
-)
+@options.contract("Take the backends from this contract, not from the one that the report names.")
 @options.backend
 @format_option()
 @options.max_concurrency
@@ -67,8 +61,7 @@ def replay(
     else:
         model = _recorded_backend(stored.backend, contract)
     check_cases(model, (each.as_case() for each in stored.results), contract.decision)
-    dataset = [Path(stored.dataset.path)] if stored.dataset.path else []
-    inputs = [source, *dataset, *contract.input_files(), *options.code_files(backend)]
+    inputs = [source, stored.dataset.path, *contract.input_files(), *options.code_files(backend)]
     check_outputs(outputs, inputs)
     calling = call_options(contract, max_concurrency, healthcheck=healthcheck)
     with listening() as listener, Caller(model, contract.decision, calling, listener) as caller:

@@ -12,13 +12,7 @@ from fuzzcore.errors import UserError
 
 @click.command()
 @click.argument("source", metavar="REPORT", type=options.FILE)
-@click.option(
-    "-c",
-    "--contract",
-    "contract_path",
-    type=options.FILE,
-    help="Judge the stored answers by this contract's gates and limits.",
-)
+@options.contract("Judge the stored answers by this contract's gates and limits.")
 @options.baseline
 @options.output
 @format_option()
@@ -48,7 +42,7 @@ def report(
     outputs = with_output(outputs, output)
     inputs = [source, baseline, *stored.input_paths()]
     inputs += contract.input_files() if contract else []
-    check_outputs(outputs, [Path(path) for path in inputs if path])
+    check_outputs(outputs, inputs)
     if isinstance(stored, Report) and (contract or baseline):
         from decguard.report.rejudge import rejudge
 

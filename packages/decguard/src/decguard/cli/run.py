@@ -176,8 +176,8 @@ def _run(mode: "Mode", flags: _Flags) -> None:
     calling = _call_options(plan, flags, journal)
     _check_paths([*plan.input_files, *options.code_files(flags.backend)], outputs, calling)
     if flags.dry_run:
-        count = _state_budget if mode == "search" else _count_calls
-        count(plan, calling, as_json=Output("json") in outputs)
+        as_json = Output("json") in outputs
+        echo(_budget(plan, as_json) if mode == "search" else _count_calls(plan, calling, as_json))
         return
     print_notices([*plan.notices, *_unused_settings(plan, flags)])
     decision = contract.decision
@@ -235,17 +235,17 @@ def _check_paths(inputs: list[Path], outputs: Sequence[Output], calling: "CallOp
         raise UserError(f"{calling.journal}: is needed for this run's journal; use another name")
 
 
-def _state_budget(plan: "Plan", calling: "CallOptions", *, as_json: bool) -> None:
+def _budget(plan: "Plan", as_json: bool) -> str:
     """What a search asks depends on the answers, so only its limit is known beforehand."""
     import json
 
     assert plan.budget is not None
     calls, cases = plural(plan.budget, "call"), plural(len(plan.cases), "case")
     totals = json.dumps({"calls": plan.budget, "cases": len(plan.cases)}, indent=2)
-    echo(totals if as_json else f"At most {calls} for {cases}, originals and shrinking included.")
+    return totals if as_json else f"At most {calls} for {cases}, originals and shrinking included."
 
 
-def _count_calls(plan: "Plan", calling: "CallOptions", *, as_json: bool) -> None:
+def _count_calls(plan: "Plan", calling: "CallOptions", as_json: bool) -> str:
     import json
 
     from decguard.calls import Caller
@@ -269,8 +269,7 @@ def _count_calls(plan: "Plan", calling: "CallOptions", *, as_json: bool) -> None
         totals = {"calls": counts.made, "saved": counts.saved}
         if cuts:
             totals["most_calls_for_cores"] = MOST_CORES * each
-        echo(json.dumps({**totals, "cases": len(plan.cases), "pairs": pairs}, indent=2))
-        return
+        return json.dumps({**totals, "cases": len(plan.cases), "pairs": pairs}, indent=2)
     lines = [
         f"{plural(counts.made, 'call')} needed for {plural(len(plan.cases), 'case')} "
         f"and {plural(pairs, 'transformation')} ({counts.saved:,} saved)."
@@ -289,4 +288,4 @@ def _count_calls(plan: "Plan", calling: "CallOptions", *, as_json: bool) -> None
             if repeats
             else f"If anything fails, up to {PROBED_CASES} originals are asked again."
         )
-    echo("\n".join(lines))
+    return "\n".join(lines)

@@ -47,7 +47,6 @@ def validate(path: Path, dataset: Path | None) -> None:
 
 def _check_dataset(contract: "Contract", path: Path | None) -> str:
     from decguard.backends.registry import check_case
-    from decguard.dataset import read_cases
     from decguard.engine.reach import Reach
     from fuzzcore.cli.progress import print_notices
     from fuzzcore.text import plural
@@ -58,8 +57,7 @@ def _check_dataset(contract: "Contract", path: Path | None) -> str:
     reach = Reach(contract.enabled, contract.file.fuzz.seed, _prompt_formats(contract, backends))
     cases = labeled = 0
     notices: list[str] = []
-    decision, columns = contract.decision, contract.file.columns
-    for case in read_cases(path, decision.labels, columns, notices.append, decision.fixed_options):
+    for case in contract.read_cases(path, notices.append):
         cases += 1
         labeled += case.expected is not None
         reach.add(case)

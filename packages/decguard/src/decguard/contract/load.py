@@ -1,7 +1,7 @@
 """Reads a contract, and checks that its parts fit together."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from decguard.backends.base import Backend
 from decguard.backends.registry import load_backend
 from decguard.contract.fingerprint import fingerprint
 from decguard.contract.schema import LABELS_KEY, ContractFile, DecisionSection, Section
-from decguard.decision import Decision, PerCaseDecision
+from decguard.dataset.read import Notify, read_cases
+from decguard.decision import Case, Decision, PerCaseDecision
 from decguard.properties.base import AnyProperty, Context, Unsuitable
 from decguard.properties.registry import (
     BUILT_IN,
@@ -60,6 +61,10 @@ class Contract:
         column = self.file.columns.input
         text_name = column if isinstance(column, str) else "input"
         return load_backend(self.document, at, name, self.decision, self.path.parent, text_name)
+
+    def read_cases(self, path: Path, notify: Notify) -> Iterator[Case]:
+        labels, fixed = self.decision.labels, self.decision.fixed_options
+        return read_cases(path, labels, self.file.columns, notify, fixed)
 
     def input_files(self) -> list[Path]:
         """The contract and the files that it names, none of which an output may replace."""

@@ -17,7 +17,7 @@ from decguard.dataset.cases import ONE_LABEL
 from decguard.dataset.cells import unpacked
 from decguard.dataset.columns import listing
 from decguard.dataset.guess import Guess
-from decguard.dataset.labels import LabelMatcher, label_key, truth_value
+from decguard.dataset.labels import LabelMatcher, are_yes_and_no, label_key, truth_value
 from decguard.dataset.read import is_parquet
 from decguard.decision import Case, Decision, DecisionType, PerCaseDecision
 from decguard.properties.pools import pool
@@ -129,7 +129,7 @@ def infer_decision(
             f"{dataset}: has {len(names):,} different labels, which is free text rather than a "
             "decision; name another column with --label-column"
         )
-    is_yes_or_no = len(names) == 2 and set(map(truth_value, names)) == {True, False}
+    is_yes_or_no = len(names) == 2 and are_yes_and_no(names)
     kind = kind or ("noul" if is_yes_or_no else "choice")
     if kind == "noul" and is_yes_or_no:
         names = tuple(sorted(names, key=lambda label: not truth_value(label)))

@@ -157,8 +157,7 @@ class CaseBuilder:
             return listed_options(row.fields, self._layout.options or ())
 
     def _answer(self, row: Row, listed: Sequence[Option]) -> str | Option | None:
-        values = [value_at(row.fields, name) for name in each_of(self._layout.expected)]
-        answer = spelt_answer(values[0] if len(values) == 1 else values, listed)
+        answer = spelt_answer(row.fields, each_of(self._layout.expected), listed)
         return self._named(answer) if isinstance(answer, str) else answer
 
     def _named(self, spelling: str) -> str:

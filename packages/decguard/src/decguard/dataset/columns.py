@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -161,10 +162,7 @@ def find_layout(
     """`positions` has the name of each column, and `sample` shows which paths lead somewhere."""
     names = list(positions)
 
-    def named(setting: str) -> Any:
-        given = getattr(columns, setting)
-        found = tuple(column_named(each, setting, positions, sample) for each in each_of(given))
-        return found if isinstance(given, tuple) else found[0] if found else None
+    named = partial(real_names, columns, positions, sample)
 
     inputs, expected, case_id, options = map(named, ("input", "expected", "id", "options"))
     taken = {name for role in (inputs, expected, case_id, options) for name in each_of(role)}
@@ -209,7 +207,16 @@ def usual_rank(role: Role, name: str) -> int | None:
     return _RANKS[role].get(fold(name), len(_USUAL_NAMES[role]) if is_compound else None)
 
 
-def column_named(
+def real_names(
+    columns: Columns, positions: Mapping[str, int], sample: Sequence[Row], setting: str
+) -> Any:
+    """The column or columns that a setting names, as the file spells them. None if it is unset."""
+    given = getattr(columns, setting)
+    found = tuple(_column_named(each, setting, positions, sample) for each in each_of(given))
+    return found if isinstance(given, tuple) else found[0] if found else None
+
+
+def _column_named(
     wanted: str, setting: str, positions: Mapping[str, int], sample: Sequence[Row]
 ) -> str:
     names = list(positions)

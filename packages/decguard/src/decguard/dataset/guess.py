@@ -5,21 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from decguard.dataset.columns import (
     Columns,
     LayoutError,
     Row,
-    column_named,
     count_roles,
     each_of,
     listing,
     names_the_input,
+    real_names,
     usual_rank,
 )
 from decguard.dataset.guess_options import ANSWER_WORDS, ID_WORDS, find_own_options
-from decguard.dataset.labels import truth_value
+from decguard.dataset.labels import are_yes_and_no
 from decguard.dataset.profile import Profile, profile, profiles
 from decguard.dataset.read import open_rows
 from fuzzcore.errors import UserError
@@ -85,11 +84,8 @@ def guess_layout(
 
 
 def _with_real_names(given: Columns, positions: dict[str, int], rows: Sequence[Row]) -> Columns:
-    named: dict[str, Any] = {}
-    for setting in ("input", "expected", "id", "options"):
-        if wanted := getattr(given, setting):
-            found = tuple(column_named(each, setting, positions, rows) for each in each_of(wanted))
-            named[setting] = found if isinstance(wanted, tuple) else found[0]
+    settings = (name for name in ("input", "expected", "id", "options") if getattr(given, name))
+    named = {name: real_names(given, positions, rows, name) for name in settings}
     return given.model_copy(update=named)
 
 
@@ -207,8 +203,7 @@ def _label_column(guess: Guess, free: Sequence[Profile]) -> str | None:
     elif not named and len(free) == 2 and not any(map(_input_rank, free)):
         named = [each for each in categories if not each.is_prose]
     elif not named and len(categories) == 1 and sum(each.is_prose for each in free) > 1:
-        is_yes_or_no = set(map(truth_value, categories[0].values)) == {True, False}
-        named = categories if is_yes_or_no else []
+        named = categories if are_yes_and_no(categories[0].values) else []
     if not named and not guess.columns.header and len(free) == 2:
         named = [min(reversed(free), key=lambda each: each.words)]
     if len(named) != 1:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
-from decguard.dataset.cells import value_at
 from decguard.dataset.columns import Columns, Row, each_of, fold, usual_rank
 from decguard.dataset.labels import label_key
 from decguard.dataset.options import Option, WayFinder, is_tie, listed_options, spelt_answer
@@ -257,8 +256,7 @@ def _fit(
     answered = []
     try:
         for row, options in zip(rows, listed, strict=True):
-            values = [value_at(row.fields, name) for name in each_of(expected)]
-            answer = spelt_answer(values[0] if len(values) == 1 else values, options)
+            answer = spelt_answer(row.fields, each_of(expected), options)
             if answer is not None:
                 answered.append((answer, options))
         outside = [

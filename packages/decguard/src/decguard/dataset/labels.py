@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fuzzcore.text import shorten, suggest
 
@@ -36,6 +36,10 @@ def truth_value(label: str) -> bool | None:
     return True if key in _TRUTH_VALUES[0] else False if key in _TRUTH_VALUES[1] else None
 
 
+def are_yes_and_no(labels: Iterable[str]) -> bool:
+    return set(map(truth_value, labels)) == {True, False}
+
+
 class LabelMatcher:
     def __init__(self, labels: Sequence[str]) -> None:
         self._labels = labels
@@ -62,6 +66,6 @@ class LabelMatcher:
         key = label_key(spelling)
         if matches := [label for label in self._labels if label_key(label) == key]:
             return matches
-        if len(self._labels) == 2 and set(map(truth_value, self._labels)) == {True, False}:
+        if len(self._labels) == 2 and are_yes_and_no(self._labels):
             return [label for label in self._labels if truth_value(label) == truth_value(spelling)]
         return []

@@ -119,8 +119,12 @@ def merged(listed: Iterable[Option], fixed: Sequence[str]) -> dict[str, Option]:
     return distinct
 
 
-def spelt_answer(value: object, listed: Sequence[Option]) -> str | Option | None:
-    """The right answer as the file spells it, the option that it marks, or None for no answer."""
+def spelt_answer(
+    fields: Mapping[str, Any], names: Sequence[str], listed: Sequence[Option]
+) -> str | Option | None:
+    """The right answer as these columns spell it, the option that they mark, or None for none."""
+    values = [value_at(fields, name) for name in names]
+    value = values[0] if len(values) == 1 else values
     if isinstance(value, str) and not any(value == option.text for option in listed):
         value = unpacked(value)
     if isinstance(value, dict) and list(value) == [option.text for option in listed]:

@@ -12,7 +12,7 @@ equal options, which any edit tips.
 
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from heapq import nlargest
 from typing import Any
@@ -114,15 +114,14 @@ class _Example:
 
     def queries(self, cut: _Cut, asker: Asker) -> tuple[Query, Query] | None:
         """For the original and its twin. None if they would show nothing, or fit no prompt."""
-        case, form = self.failure.case.as_case(), self.failure.smallest
-        original, twin = _inputs(case.input, form.input, cut)
-        name = f"{self.failure.pair.id}/core"
-        case = replace(case.keeping(cut.options), id=name, input=original)
+        whole, form = self.failure.case, self.failure.smallest
+        original, twin = _inputs(whole.input, form.input, cut)
+        case = whole.cut_to(original, cut.options, self.failure.pair.id)
         decision = asker.decision.for_case(case)
         shown = form.presentation and tuple(p for p in form.presentation if p[1] in decision.labels)
         is_same = repr(original) == repr(twin) and shown in (None, decision.as_listed)
         has_text = any(str(value).strip() for value in _fields(original).values())
-        has_no_choice = bool(self.failure.case.options) and len(cut.options) < 2
+        has_no_choice = bool(whole.options) and len(cut.options) < 2
         if (is_same and not form.prompt_format) or not has_text or has_no_choice:
             return None
         try:
@@ -130,7 +129,7 @@ class _Example:
         except UserError:
             return None
         first = Query.of(case, asker.decision)
-        return first, Query(name, twin, shown, form.prompt_format, None, first.decision)
+        return first, Query(case.id, twin, shown, form.prompt_format, None, first.decision)
 
     def conclude(self, cut: _Cut, trial: Trial) -> Outcome:
         if trial.result is None:

@@ -20,14 +20,14 @@ judged by looser limits but not by tighter ones.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 from msgspec import Struct, field
 
-from decguard.calls.answers import make_answer
-from decguard.calls.caller import Asker
+from decguard.calls.answers import all_or_error, mean_answer
+from decguard.calls.caller import Asker, OnProgress
 from decguard.decision import Answer, CallError, Query
 from decguard.judging.comparison import Judge, tv_distance
 from decguard.judging.facts import Noise, Repeats
@@ -41,7 +41,6 @@ PROBED_CASES = 10
 _ARITHMETIC = 1e-9
 
 
-_OnProgress = Callable[[float], None]
 # Many answers to one query, or the first error among them.
 _Samples = list[Answer] | CallError
 
@@ -76,7 +75,7 @@ class Examiner:
         self._rule = rule
 
     def ask(
-        self, queries: Sequence[Query], occasion: str, on_progress: _OnProgress | None = None
+        self, queries: Sequence[Query], occasion: str, on_progress: OnProgress | None = None
     ) -> list[Answer | CallError]:
         """One answer to each query: with repeats, their mean.
 
@@ -88,7 +87,7 @@ class Examiner:
         return [each if isinstance(each, CallError) else _mean(each) for each in sampled]
 
     def examine(
-        self, trials: Sequence[Trial], occasion: str, on_progress: _OnProgress | None = None
+        self, trials: Sequence[Trial], occasion: str, on_progress: OnProgress | None = None
     ) -> None:
         suspects = []
         answers = self.ask([trial.query for trial in trials], occasion, on_progress)
@@ -128,17 +127,12 @@ class Examiner:
         queries: Sequence[Query],
         count: int,
         occasion: str,
-        on_progress: _OnProgress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> list[_Samples]:
         names = [f"{occasion}/{index}" for index in range(count)]
         repeated = [replace(query, fresh=name) for query in queries for name in names]
         answers = self._caller.ask(repeated, on_progress)
-        return [_samples(answers[start : start + count]) for start in range(0, len(answers), count)]
-
-
-def _samples(outcomes: list[Answer | CallError]) -> _Samples:
-    errors = [each for each in outcomes if isinstance(each, CallError)]
-    return errors[0] if errors else [each for each in outcomes if isinstance(each, Answer)]
+        return [all_or_error(answers[at : at + count]) for at in range(0, len(answers), count)]
 
 
 def _conclude(
@@ -164,12 +158,7 @@ def _mean(answers: list[Answer]) -> Answer:
     # Averaging equal floats can move them by a rounding error, and so across a limit.
     if all(answer.probabilities == first.probabilities for answer in answers):
         return replace(first, latency_ms=latency)
-    labels = list(first.probabilities)
-    shares = [
-        math.fsum(answer.probabilities[label] for answer in answers) / len(answers)
-        for label in labels
-    ]
-    return make_answer(labels, shares, latency, first.metadata)
+    return mean_answer(answers, latency)
 
 
 def probe_noise(

@@ -12,7 +12,7 @@ from decguard.backends.base import Backend
 from decguard.backends.registry import check_cases
 from decguard.contract.load import DEFAULT_BACKEND, Contract
 from decguard.contract.schema import Fuzz
-from decguard.dataset import dataset_hash, read_cases
+from decguard.dataset import dataset_hash
 from decguard.decision import Case
 from decguard.engine.reach import Reach, needs_prompt_formats
 from decguard.judging.baseline import EarlierRun
@@ -154,8 +154,7 @@ def _read_dataset(
     """Reads to the end first, so that a bad last row costs no call."""
     cases = Spool(Case)
     labeled = 0
-    decision, columns = contract.decision, contract.file.columns
-    for case in read_cases(path, decision.labels, columns, notices.append, decision.fixed_options):
+    for case in contract.read_cases(path, notices.append):
         cases.append(case)
         labeled += case.expected is not None
     digest = dataset_hash(path)

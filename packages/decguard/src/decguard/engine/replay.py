@@ -122,7 +122,7 @@ def _with_threshold_for(run: PropertyRun, pairs: int) -> PropertyRun:
 def _describe_unjudged(errors: list[CallError]) -> str:
     return (
         f"{plural(len(errors), 'failure')} could not be judged, as the original got no answer; "
-        f"first error: {errors[0].kind}: {errors[0].message}"
+        f"first error: {errors[0]}"
     )
 
 
@@ -173,11 +173,11 @@ class _Replayer:
     def _replay_cores(self, pairs: list[Pair]) -> dict[str, list[Example]]:
         """A core whose own original now gets no answer shows nothing, and is left out."""
         cut = [(pair, core) for pair in pairs if (core := self._run.cores.get(pair.id))]
-        originals = []
-        for pair, core in cut:
-            case = self._results.get(pair.case_id).as_case().keeping(core.options)
-            case = replace(case, id=f"{pair.id}/core", input=core.original)
-            originals.append(Query.of(case, self._decision, "replay"))
+        cases = [
+            self._results.get(pair.case_id).cut_to(core.original, core.options, pair.id)
+            for pair, core in cut
+        ]
+        originals = [Query.of(case, self._decision, "replay") for case in cases]
         answers = self._examiner.ask(originals, "core")
         trials = []
         for (pair, core), original, before in zip(cut, originals, answers, strict=True):

@@ -176,10 +176,7 @@ def require_an_answer(backend: str, results: Iterable[CaseResult]) -> None:
     """A backend that answers nothing is broken or set up wrong, which is no verdict on a model."""
     first = next(iter(results))
     if first.error and not any(case.result for case in results):
-        raise UserError(
-            f"backend {backend!r} failed on every case; "
-            f"first error: {first.error.kind}: {first.error.message}"
-        )
+        raise UserError(f"backend {backend!r} failed on every case; first error: {first.error}")
 
 
 def backend_info(backend: Backend, decision: Decision) -> BackendInfo:

@@ -78,8 +78,7 @@ def _outcome(failure: FailedPair, trial: Trial) -> Outcome:
     keeps_flip = not judge.is_one_way or judge.objects_to_flip(start.comparison.selected_before)
     if keeps_flip and start.comparison.flipped and not trial.comparison.flipped:
         return PASSED
-    broke_limit = judge.breaks_limit(start.comparison, start.violations)
-    if broke_limit and not judge.breaks_limit(trial.comparison, trial.violations):
+    if judge.breaks_limit(start.violations) and not judge.breaks_limit(trial.violations):
         return PASSED
     # The minimizer proposes only simpler candidates, so it accepts every one that fails.
     failure.simplest = trial

@@ -88,7 +88,7 @@ def _count(judge: Judge, judged: Iterable[_Judged]) -> dict[str, _CaseCounts]:
     spoilt: _CaseCounts = {}
     for case, comparison, violations in judged:
         if comparison is not None:
-            _add(violating, case.case_id, judge.breaks_limit(comparison, violations))
+            _add(violating, case.case_id, judge.breaks_limit(violations))
             _add(flipped, case.case_id, comparison.flipped)
             if case.expected is not None:
                 was_right = comparison.selected_before == case.expected

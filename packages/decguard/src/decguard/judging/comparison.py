@@ -156,7 +156,7 @@ class Judge:
         """Whether a change that is known to be no noise is a violation."""
         return bool(self._violations(self.compare(before, after)))
 
-    def breaks_limit(self, comparison: Comparison, violations: Sequence[str]) -> bool:
+    def breaks_limit(self, violations: Sequence[str]) -> bool:
         """Whether a per-case limit is among the violations, which may also list a flip."""
         return bool(violations) and not violations[0].startswith(_FLIPS)
 

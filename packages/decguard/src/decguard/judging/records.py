@@ -41,6 +41,12 @@ class CaseResult:
         own = self.options, self.option_descriptions
         return Case(self.case_id, self.input, self.expected, self.metadata, *own)
 
+    def cut_to(self, content: Input, options: tuple[str, ...], pair_id: str) -> Case:
+        """The original of a pair's core: what is left of this case's input and own options."""
+        described = dict(zip(self.options, self.option_descriptions, strict=False))
+        descriptions = tuple(described[each] for each in options if described)
+        return Case(f"{pair_id}/core", content, self.expected, self.metadata, options, descriptions)
+
     def labels(self, decision: Decision) -> tuple[str, ...]:
         """What the case could be answered with, as listed. `decision` is the run's."""
         return decision.for_case(self.as_case()).labels if self.options else decision.labels
@@ -48,8 +54,7 @@ class CaseResult:
     def miss(self) -> "Miss | None":
         case_id, expected, answer = self.case_id, self.expected, self.result
         if self.error is not None:
-            error = f"{self.error.kind}: {self.error.message}"
-            return Miss(case_id, "error", self.input, expected, None, None, error)
+            return Miss(case_id, "error", self.input, expected, None, None, str(self.error))
         if answer is None or expected in (None, answer.selected):
             return None
         selected, confidence = answer.selected, answer.confidence

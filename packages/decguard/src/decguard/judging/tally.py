@@ -197,7 +197,7 @@ class PropertyTally:
                 if len(self.selected) < 2:
                     self.selected.add(pair.result.selected)
                 if pair.violations:
-                    violating += self.judge.breaks_limit(comparison, pair.violations)
+                    violating += self.judge.breaks_limit(pair.violations)
                     self._n_reduced += pair.reduced is not None
                 if comparison.max_abs_delta:
                     self._add_distances(comparison)

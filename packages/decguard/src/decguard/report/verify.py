@@ -82,8 +82,7 @@ def verified_replay(stored: Replay) -> Replay:
 
 def _verify_example(place: str, example: Example, labels: tuple[str, ...]) -> None:
     _verify_outcome(place, example.result, example.error, labels)
-    if example.presentation is not None and not _shows_each_once(example.presentation, labels):
-        raise Inconsistent(f"{place}: its presentation should show each label once")
+    _verify_presentation(place, example.presentation, labels)
     if example.result is not None and example.comparison is None:
         raise Inconsistent(f"{place}: has an answer but no comparison")
     fails = bool(example.violations or example.error)
@@ -146,7 +145,7 @@ def _verify_pairs(report: Report, properties: PropertyRun, tally: PropertyTally)
             judge = tally.judge.for_pair(case.expected, pair.presentation)
             _verify_pair(case, pair, judge, labels)
             if core := properties.cores.get(pair.id):
-                _verify_core(f"properties.cores[{pair.id}]", core, case, judge, decision)
+                _verify_core(pair.id, core, case, judge, decision)
         tally.add_case(pairs, case.expected)
         cases += 1
     # A search leaves out the cases that promise little.
@@ -162,9 +161,9 @@ def _verify_pair(case: CaseResult, pair: Pair, judge: Judge, labels: tuple[str, 
     # Another order is asked even when the listed one got no answer, and then has both.
     is_alone = bool(case.options and case.error and pair.error and pair.result)
     _verify_outcome(place, pair.result, None if is_alone else pair.error, labels)
-    for shown in (pair.presentation, pair.reduced and pair.reduced.presentation):
-        if shown is not None and not _shows_each_once(shown, labels):
-            raise Inconsistent(f"{place}: its presentation should show each label once")
+    _verify_presentation(place, pair.presentation, labels)
+    if pair.reduced:
+        _verify_presentation(place, pair.reduced.presentation, labels)
     if pair.result is None or is_alone:
         if pair.comparison or pair.violations or pair.reduced:
             raise Inconsistent(f"{place}: has a verdict but no answer")
@@ -181,17 +180,22 @@ def _verify_pair(case: CaseResult, pair: Pair, judge: Judge, labels: tuple[str, 
 
 
 def _verify_core(
-    place: str, core: Core, case: CaseResult, judge: Judge, decision: Decision
+    pair_id: str, core: Core, case: CaseResult, judge: Judge, decision: Decision
 ) -> None:
+    place = f"properties.cores[{pair_id}]"
     if bool(core.options) != bool(case.options) or not set(core.options) <= set(case.options):
         raise Inconsistent(f"{place}.options: should be some of its case's own")
-    labels = decision.for_case(case.as_case().keeping(core.options)).labels
+    labels = decision.for_case(case.cut_to(core.original, core.options, pair_id)).labels
     _verify_outcome(f"{place}.original", core.original_result, None, labels)
     _verify_outcome(place, core.result, None, labels)
-    if core.presentation is not None and not _shows_each_once(core.presentation, labels):
-        raise Inconsistent(f"{place}: its presentation should show each label once")
+    _verify_presentation(place, core.presentation, labels)
     if not judge.objects(core.original_result, core.result):
         raise Inconsistent(f"{place}: its two answers break no limit")
+
+
+def _verify_presentation(place: str, shown: Presentation | None, labels: tuple[str, ...]) -> None:
+    if shown is not None and not _shows_each_once(shown, labels):
+        raise Inconsistent(f"{place}: its presentation should show each label once")
 
 
 @lru_cache(maxsize=256)

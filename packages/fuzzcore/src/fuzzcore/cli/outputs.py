@@ -66,12 +66,12 @@ def _with_one_printed(
     return (*(output for output in outputs if output.path), *printed)
 
 
-def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path] = ()) -> None:
+def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path | str | None] = ()) -> None:
     """Call before the work starts. Add an `-o FILE` as `Output("json", FILE)`."""
-    inputs = list(inputs)
+    sources = [Path(each) for each in inputs if each]
     paths = [output.path for output in outputs if output.path]
     for index, path in enumerate(paths):
-        check_output(path, inputs)
+        check_output(path, sources)
         if _is_program(path):
             raise UserError(f"{path}: is a program, which no report may replace; name another file")
         if any(same_file(path, earlier) for earlier in paths[:index]):

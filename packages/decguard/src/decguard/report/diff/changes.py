@@ -124,7 +124,7 @@ def _change(before: Answer | None, case: CaseResult) -> Change:
         baseline_confidence=before.confidence if before else None,
         candidate_confidence=after.confidence if after else None,
         tv_distance=tv_distance(*both) if both else None,
-        error=f"{case.error.kind}: {case.error.message}" if case.error else None,
+        error=str(case.error) if case.error else None,
     )
 
 

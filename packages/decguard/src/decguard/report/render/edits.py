@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from decguard.decision import Decision, Input, Presentation, short_option
+from decguard.decision import Decision, Input, Presentation, input_text, short_option
 from decguard.judging.records import CaseResult, Core, Pair, Reduced
 from decguard.properties.base import AnyProperty, Skip
 from decguard.properties.edits import Replacement, Textual, differences
@@ -24,13 +24,9 @@ _MOST_OPTIONS = 12
 _OPTION_WIDTH = 60
 
 
-def _input_text(content: Input) -> str:
-    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
-
-
 def preview(content: Input, width: int = 70) -> str:
     """The start of an input that was not edited."""
-    return shorten(visible(" ".join(_input_text(content)[: 20 * width].split())), width)
+    return shorten(visible(" ".join(input_text(content)[: 20 * width].split())), width)
 
 
 def failure_diff(
@@ -55,7 +51,7 @@ def failure_diff(
         return [unedited, DiffLine("-", before), DiffLine("+", after)]
     if sent.prompt_format is not None:
         return [unedited, DiffLine("+", [Span("prompt format "), Span(sent.prompt_format, True)])]
-    if _input_text(sent.input) == _input_text(original):
+    if input_text(sent.input) == input_text(original):
         return [unedited]
     try:
         if isinstance(source, Textual):
@@ -74,7 +70,7 @@ def _core_diff(failure: Failure, core: Core, decision: Decision) -> list[DiffLin
         whole = len(core.original) <= _LONGEST_CORE_SHOWN
         found = list(differences(core.original, str(core.transformed)))
         return _diff(core.original, found, _LONGEST_CORE_SHOWN if whole else _CONTEXT)
-    case = replace(failure.case.as_case().keeping(core.options), input=core.original)
+    case = failure.case.cut_to(core.original, core.options, failure.pair.id)
     pair = replace(
         failure.pair, input=core.transformed, presentation=core.presentation, reduced=None
     )
@@ -120,8 +116,8 @@ def _value(value: object) -> str:
 
 
 def input_diff(original: Input, sent: Input) -> list[DiffLine]:
-    before = _input_text(original)
-    return _diff(before, list(differences(before, _input_text(sent))))
+    before = input_text(original)
+    return _diff(before, list(differences(before, input_text(sent))))
 
 
 def describe_request(original: Input, sent: Pair | Reduced | Example, labels: Sequence[str]) -> str:
@@ -135,7 +131,7 @@ def describe_request(original: Input, sent: Pair | Reduced | Example, labels: Se
         return f"{''.join(span.text for span in spans)} · {preview(sent.input)}"
     if sent.prompt_format is not None:
         return f"prompt format {visible(sent.prompt_format)} · {preview(sent.input)}"
-    if _input_text(sent.input) == _input_text(original):
+    if input_text(sent.input) == input_text(original):
         return preview(sent.input)
     return input_diff(original, sent.input)[-1].text
 

@@ -106,8 +106,8 @@ def _outcome_lines(replay: Replay, outcome: ReplayOutcome) -> Iterator[str]:
     if outcome.original_error and not outcome.examples:
         verdict = "not judged"
     yield f"  {outcome.id}: {verdict} · regenerated from seed: {_REGENERATED[outcome.regenerated]}"
-    if error := outcome.original_error:
-        yield f"    original: {error.kind}: {error.message}"
+    if outcome.original_error:
+        yield f"    original: {outcome.original_error}"
     for example in outcome.examples:
         yield f"    {example.kind}: {_sent(replay, outcome, example)}"
         yield f"      {_judgement(example)}"
@@ -120,7 +120,7 @@ def _sent(replay: Replay, outcome: ReplayOutcome, example: Example) -> str:
 
 def _judgement(example: Example) -> str:
     if example.error is not None:
-        return f"{example.error.kind}: {example.error.message}"
+        return str(example.error)
     return "; ".join(example.violations) or "holds now"
 
 

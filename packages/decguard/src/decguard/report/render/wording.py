@@ -250,7 +250,7 @@ def outcome(failure: Failure) -> str:
     """What became of the answer in the failure's smallest form."""
     before, after = failure.pair.before(failure.case), failure.smallest.result
     if failure.pair.error is not None:
-        return f"{failure.pair.error.kind}: {failure.pair.error.message}"
+        return str(failure.pair.error)
     if before is None or after is None:
         return "no answer"
     core = failure.core
