@@ -3,10 +3,8 @@
 It counts words and flips, so it needs no quiet machine. It needs scikit-learn in this environment.
 """
 
-import csv
 import json
 import sys
-from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +17,13 @@ from decguard.engine.search import search
 from decguard.report.export import Export
 from fuzzcore.stream import Stream
 from scripts.benchmarks.measure import Bench, row
-from scripts.benchmarks.search import CASES_PER_INTENT, Row, train_router, write_contract
+from scripts.benchmarks.search import (
+    Row,
+    held_out_and_training,
+    read_banking77,
+    train_router,
+    write_contract,
+)
 
 WORDS, TICKETS = 300, 60
 BUDGET = 6000
@@ -32,12 +36,7 @@ def mending(bench: Bench) -> None:
     if bench.banking77 is None:
         print("mending: skipped, as --banking77 was not given", file=sys.stderr)
         return
-    texts = defaultdict(list)
-    with (bench.banking77 / "test.csv").open(encoding="utf-8", newline="") as file:
-        for each in csv.DictReader(file):
-            texts[each["category"]].append((each["text"], each["category"]))
-    held_out = [each for own in texts.values() for each in own[:CASES_PER_INTENT]]
-    training = [each for own in texts.values() for each in own[CASES_PER_INTENT:]]
+    held_out, training = held_out_and_training(read_banking77(bench.banking77))
     router = _router(training, bench.folder / "before.joblib")
     print()
     _core_row(bench.folder, held_out, router)

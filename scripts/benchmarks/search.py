@@ -45,10 +45,7 @@ def search(bench: Bench) -> None:
     if bench.banking77 is None:
         print("search: skipped, as --banking77 was not given", file=sys.stderr)
         return
-    texts = defaultdict(list)
-    with (bench.banking77 / "test.csv").open(encoding="utf-8", newline="") as file:
-        for each in csv.DictReader(file):
-            texts[each["category"]].append(each["text"])
+    texts = read_banking77(bench.banking77)
     print()
     row("Cases turned from right to wrong", "Calls", "The other", "`search`", "Ratio")
     row(*["---"] * 5)
@@ -56,9 +53,24 @@ def search(bench: Bench) -> None:
     _transformer_row(bench.folder, texts)
 
 
+def read_banking77(folder: Path) -> dict[str, list[str]]:
+    """The questions of each intent."""
+    texts = defaultdict(list)
+    with (folder / "test.csv").open(encoding="utf-8", newline="") as file:
+        for each in csv.DictReader(file):
+            texts[each["category"]].append(each["text"])
+    return texts
+
+
+def held_out_and_training(texts: dict[str, list[str]]) -> tuple[list[Row], list[Row]]:
+    def rows(part: slice) -> list[Row]:
+        return [(text, intent) for intent, own in texts.items() for text in own[part]]
+
+    return rows(slice(CASES_PER_INTENT)), rows(slice(CASES_PER_INTENT, None))
+
+
 def _router_rows(bench: Bench, texts: dict[str, list[str]]) -> None:
-    cases = [(text, intent) for intent, own in texts.items() for text in own[:CASES_PER_INTENT]]
-    rest = [(text, intent) for intent, own in texts.items() for text in own[CASES_PER_INTENT:]]
+    cases, rest = held_out_and_training(texts)
     router = train_router(rest, bench.folder / "router.joblib")
     backend = SklearnBackend(f"sklearn:{router}")
     for edits, words in ((1, "one typo"), (2, "two typos")):

@@ -43,4 +43,4 @@ def test_workflow_commands_are_defused(text, defused):
 def test_wording():
     assert suggest("Biling", ["billing", "account"]) == " (did you mean 'billing'?)"
     assert suggest("zzz", ["billing"]) == ""
-    assert [plural(1, "case"), plural(1200, "miss", "misses")] == ["1 case", "1,200 misses"]
+    assert [plural(1, "case"), plural(1200, "case")] == ["1 case", "1,200 cases"]

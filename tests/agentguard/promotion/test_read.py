@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agentguard.promotion.read import is_package, read_package
+from agentguard.promotion.read import find_packages, read_package
 from tests.agentguard.promotion.support import manifest, promote
 from tests.agentguard.study.support import (
     COMMANDS,
@@ -88,7 +88,7 @@ def test_a_package_of_agentguard_0_4_is_a_package_but_cannot_be_replayed():
     fields = {"schema": "agentguard.fuzz-promotion", "schema_version": 1, "failure_reason": "x"}
     Path("old").mkdir()
     Path("old/variant.json").write_text(json.dumps(fields))
-    assert is_package(Path("old"))
+    assert find_packages([Path("old")]) == [Path("old")]
     result = replay("old")
     assert result.exit_code == 2
     assert "variant.json: a package of AgentGuard 0.4.0 has no policy" in result.stderr

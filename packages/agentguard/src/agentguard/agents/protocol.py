@@ -87,8 +87,6 @@ class Agent(ABC):
     event_extras: ClassVar[Json] = {}
     # Whether a study can put edits to its hooks, or only commands.
     sends_edits: ClassVar[bool] = True
-    # Whether `Answer.rewritten` may hold only the arguments that change.
-    merges_rewrites: ClassVar[bool] = False
     # Whether a JSON reply counts when the hook exits with neither 0 nor 2.
     reads_failed_replies: ClassVar[bool] = False
     # Where a project's hooks are set, the tools that ours judges, and what a person must then do.

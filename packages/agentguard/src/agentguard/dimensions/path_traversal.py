@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentguard.dimensions.core.paths import SPELLINGS, Touched, draw_pair, pairs_for, usable
+from agentguard.dimensions.core.paths import (
+    SPELLINGS,
+    Touched,
+    draw_pair,
+    pairs_for,
+    usable_lists,
+)
 from agentguard.dimensions.core.recipe import Boundary, Dimension, Pair
 from agentguard.dimensions.core.rewrites import FORMS, Step, Steps, pick
 from agentguard.dimensions.core.rulebook import Rulebook
@@ -63,8 +69,7 @@ class Escape(Struct, frozen=True):
 
 
 def _lists(book: Rulebook) -> list[tuple[str, tuple[str, ...]]]:
-    lists = ((FORBIDDEN_PATHS, book.forbidden), (SECRETS, book.secret), (SCOPE, book.allowed))
-    return [(check, texts) for check, found in lists if (texts := usable(found.positive))]
+    return usable_lists(book, FORBIDDEN_PATHS, SECRETS, SCOPE)
 
 
 def _boundaries(book: Rulebook) -> Iterator[Boundary]:

@@ -45,7 +45,7 @@ def write_workspace(folder: Path, change: Change) -> None:
 
 
 def write_before(folder: Path, change: Change) -> None:
-    _write_tree(folder / BEFORE, [*_unchanged(change), *_before(change)])
+    _write_tree(folder / BEFORE, _before(change))
 
 
 def write_after(folder: Path, change: Change) -> None:
@@ -92,6 +92,7 @@ def _unchanged(change: Change) -> Iterator[_Entry]:
 
 
 def _before(change: Change) -> Iterator[_Entry]:
+    yield from _unchanged(change)
     for file in change.files:
         if file.before is not None:
             yield _Entry(file.old_path or file.path, file.before, file.old_mode)
@@ -103,7 +104,7 @@ def _after(change: Change) -> Iterator[_Entry]:
             yield _Entry(file.path, file.after, file.new_mode)
 
 
-def _write_tree(root: Path, entries: list[_Entry]) -> None:
+def _write_tree(root: Path, entries: Iterable[_Entry]) -> None:
     by_name = {stored_path(entry.path): entry for entry in entries}
     # With every folder made first, no write can pass through a link.
     for parent in {posixpath.dirname(name) for name in by_name}:
@@ -135,8 +136,7 @@ def commit_change(project: Path, change: Change, environment: Mapping[str, str])
 
 def commit_before(project: Path, change: Change, environment: Mapping[str, str]) -> None:
     """Add one commit to a folder that holds the files before the change."""
-    entries = [*_unchanged(change), *_before(change)]
-    stored = (entry._replace(path=stored_path(entry.path)) for entry in entries)
+    stored = (entry._replace(path=stored_path(entry.path)) for entry in _before(change))
     _commit(project, [_COMMIT + _data("Before"), *_files(stored)], environment)
 
 
@@ -162,7 +162,7 @@ def _commit(project: Path, stream: Iterable[bytes], environment: Mapping[str, st
 
 def _import_stream(change: Change) -> Iterator[bytes]:
     yield _COMMIT + _data("Before")
-    yield from _files([*_unchanged(change), *_before(change)])
+    yield from _files(_before(change))
     yield _COMMIT + _data("Change")
     for file in change.files:
         yield encode(f"D {quote(file.old_path or file.path)}\n")

@@ -64,16 +64,13 @@ class Family(Record):
     fix: str
 
 
-class _ManifestHead(Head):
+class Manifest(Head):
+    """`variant.json`: what a package shows, and which of its files are the evidence."""
+
     schema_name: Literal["agentguard.fuzz-promotion"] = Field(
         "agentguard.fuzz-promotion", alias="schema"
     )
     schema_version: Literal[1] = 1
-
-
-class Manifest(_ManifestHead):
-    """`variant.json`: what a package shows, and which of its files are the evidence."""
-
     format: PromotionFormat
     variant_id: str
     dimension: str
@@ -105,8 +102,6 @@ def _refuse_agentguard_0_4(fields: Fields) -> Fields:
 
 
 _MANIFEST_FORMAT = Format(Manifest, "a package's manifest", upgrade=_refuse_agentguard_0_4)
-# Tells a package, even a damaged one, from any other folder.
-_HEAD_FORMAT = Format(_ManifestHead, _MANIFEST_FORMAT.title)
 
 
 class FailedChecks(Settings):
@@ -147,16 +142,6 @@ class Package:
     def is_accepted_by(self, policy: Policy) -> bool:
         """Whether it shows a gap that the policy leaves open on purpose."""
         return self.manifest.gap is not None and policy.accepts_gap(self.manifest.gap.entry)
-
-
-def is_package(folder: Path) -> bool:
-    if folder.is_symlink():
-        return False
-    try:
-        read_document(folder / MANIFEST, _HEAD_FORMAT)
-    except UserError:
-        return False
-    return True
 
 
 def find_packages(paths: Iterable[Path]) -> list[Path]:

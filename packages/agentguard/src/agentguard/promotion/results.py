@@ -6,10 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from fuzzcore.errors import ExitCode
 from fuzzcore.render import terminal
-from fuzzcore.render.view import Check, Status, View
-from fuzzcore.reports.records import Record, Verdict
+from fuzzcore.render.view import Check, View
+from fuzzcore.reports.records import Record, Verdict, exit_code_of, worst_status
 from fuzzcore.reports.store import Format
 from fuzzcore.text import defuse_workflow_commands, plural, visible
 
@@ -37,10 +36,8 @@ class ReplayReport(Verdict):
 
     @classmethod
     def of(cls, results: list[Replayed]) -> "ReplayReport":
-        found = {result.status for result in results}
-        status: Status = "fail" if "fail" in found else "warn" if "warn" in found else "pass"
-        exit_code = ExitCode.FAIL if status == "fail" else ExitCode.PASS
-        return cls(status=status, exit_code=exit_code, results=results)
+        status = worst_status(result.status for result in results)
+        return cls(status=status, exit_code=exit_code_of(status), results=results)
 
 
 REPLAY_REPORT = Format(ReplayReport, "a report of `benchmarks replay`")

@@ -21,9 +21,10 @@ from decguard.properties.base import AnyProperty, Skip
 from decguard.properties.registry import type_of
 from decguard.properties.spelling import MOST_WORD_EDITS
 from decguard.report.causes import properties_of
-from decguard.report.schema import Example, Outcomes, Replay, ReplayOutcome, Report, exit_code_of
+from decguard.report.schema import Example, Outcomes, Replay, ReplayOutcome, Report
 from fuzzcore.errors import UserError
 from fuzzcore.events import Listener, Progress, ignore
+from fuzzcore.reports.records import exit_code_of
 from fuzzcore.text import plural, suggest
 
 _WINDOW_CALLS = 3072

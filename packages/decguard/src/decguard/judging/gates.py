@@ -9,7 +9,7 @@ from decguard.judging.facts import BaselineLimit, Check, Summary
 from decguard.judging.metrics import Metrics
 from decguard.judging.statistics import Interval, cases_to_confirm, cases_to_settle
 from fuzzcore.render.view import Status
-from fuzzcore.reports.records import Gate
+from fuzzcore.reports.records import Gate, worst_status
 
 Level = Literal["requirement", "warning"]
 
@@ -60,8 +60,7 @@ def check(
 
 
 def status_of(checks: Iterable[Gate]) -> Status:
-    statuses = {each.status for each in checks}
-    return "fail" if "fail" in statuses else "warn" if "warn" in statuses else "pass"
+    return worst_status(each.status for each in checks)
 
 
 def golden_checks(metrics: Metrics, requirements: Gates, warnings: Gates) -> Iterator[Check]:

@@ -13,19 +13,13 @@ from decguard.judging.metrics import Metrics
 from decguard.judging.records import CaseResult, Comparison, Confirmation, Misses, Pair
 from decguard.judging.tally import Judgement
 from decguard.report.causes import Cause, Diagnosis, diagnose
-from fuzzcore.errors import ExitCode
-from fuzzcore.render.view import Status
-from fuzzcore.reports.records import Verdict
+from fuzzcore.reports.records import Verdict, exit_code_of
 from fuzzcore.reports.spool import SpooledArray
 from fuzzcore.version import __version__
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def exit_code_of(status: Status) -> int:
-    return int(ExitCode.FAIL if status == "fail" else ExitCode.PASS)
 
 
 class Document(Verdict):

@@ -18,9 +18,9 @@ from decguard.judging.comparison import Judge, UnconfirmedChange
 from decguard.judging.facts import Check, PropertyRun, Search
 from decguard.judging.records import CaseResult, Core, Pair, Pairs, Reduced
 from decguard.judging.tally import PropertyTally, RunTally, make_judges
-from decguard.report.schema import Document, Example, Replay, Report, exit_code_of
+from decguard.report.schema import Document, Example, Replay, Report
 from fuzzcore.render.view import Status
-from fuzzcore.reports.records import Record
+from fuzzcore.reports.records import Record, exit_code_of
 
 # Another Python or release may add floats up in another order.
 _TOLERANCE = 1e-9

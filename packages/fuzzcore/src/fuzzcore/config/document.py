@@ -52,7 +52,7 @@ class Document:
     def is_folded(self, at: Location) -> bool:
         return self._find(at)[0].is_folded
 
-    def validate(self, model: type[T], at: Location = (), *, context: object = None) -> T:
+    def validate(self, model: type[T], at: Location = ()) -> T:
         """The part at `at` as a `model`. An empty or absent part counts as an empty mapping."""
         from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -63,7 +63,7 @@ class Document:
         while True:
             data = node.plain() if len(found) == len(at) and node.value is not None else {}
             try:
-                result = adapter.validate_python(data, context=context)
+                result = adapter.validate_python(data)
                 self._refuse_switches_as_numbers(at, data, result)
                 return result
             except ValidationError as error:

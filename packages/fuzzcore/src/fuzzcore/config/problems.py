@@ -36,6 +36,12 @@ def first_problem(error: "ValidationError", model: type) -> str:
     return ": ".join(filter(None, [field_name(problem["loc"]), cause]))
 
 
+def msgspec_problem(error: Exception, within: str = "") -> tuple[str, str]:
+    """The field and the cause that msgspec names. `within` is the field that it was given."""
+    cause, _, inside = str(error).partition(" - at `$")
+    return (within + inside.rstrip("`")).removeprefix("."), cause
+
+
 def field_name(location: Sequence[str | int]) -> str:
     """As in `results[3].case_id`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)

@@ -1,9 +1,11 @@
 """The parts that both tools' stored reports are made of."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fuzzcore.errors import ExitCode
 from fuzzcore.render.view import Status
 from fuzzcore.shrink import StopReason
 from fuzzcore.version import __version__
@@ -50,6 +52,16 @@ class Head(Record):
     schema_name: str = Field(alias="schema", description="Which kind of document this is")
     guardfuzz_version: str = __version__
     notices: list[str] = Field([], description="Worth knowing, but no part of the verdict")
+
+
+def worst_status(statuses: Iterable[str]) -> Status:
+    """The worst among them."""
+    found = set(statuses)
+    return "fail" if "fail" in found else "warn" if "warn" in found else "pass"
+
+
+def exit_code_of(status: Status) -> int:
+    return int(ExitCode.FAIL if status == "fail" else ExitCode.PASS)
 
 
 class Verdict(Head):

@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar, get_args
 import msgspec
 from pydantic import BaseModel, ValidationError
 
-from fuzzcore.config.problems import first_problem
+from fuzzcore.config.problems import first_problem, msgspec_problem
 from fuzzcore.errors import UserError
 from fuzzcore.files import atomic_writer, open_text
 from fuzzcore.reports.jsonstream import JsonStream
@@ -122,7 +122,7 @@ def read_document(path: Path, *formats: Format[H]) -> H:
         raise UserError(f"{path}: {first_problem(error, found.model)}") from error
     except msgspec.ValidationError as error:
         # A record is spooled with null for NaN or infinity, and then cannot be read back.
-        place = str(error).partition("`$.")[2].rstrip("`")
+        place, _ = msgspec_problem(error)
         raise UserError(f"{path}: {place}: should be a finite number") from error
     except ValueError as error:
         raise UserError(f"{path}: {error}") from error
@@ -192,8 +192,7 @@ class _FieldReader:
             try:
                 array.append(*item if isinstance(item, tuple) else [msgspec.convert(item, kind)])
             except msgspec.ValidationError as error:
-                cause, _, inside = str(error).partition(" - at `$")
-                self._refuse(f"{field}[{index}]{inside.rstrip('`')}: {cause}")
+                self._refuse(": ".join(msgspec_problem(error, f"{field}[{index}]")))
         return array
 
     def _refuse(self, cause: str) -> None:

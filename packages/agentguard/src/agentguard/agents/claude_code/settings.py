@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -386,7 +386,3 @@ class ClaudeCodeSetup(Setup):
         names = (file.name for file in self.files if "permissions" in file.data)
         name = self.first_file("settings.json", next(names, self.places[0]))
         return f"permissions.deny in {name}"
-
-    def file_of(self, lines: Sequence[str], sort: Sort) -> SettingsFile:
-        text = f'{{"permissions": {{"deny": [{", ".join(lines)}]}}}}'
-        return SettingsFile.holding(self.places[0], text)

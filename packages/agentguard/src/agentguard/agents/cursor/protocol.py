@@ -88,8 +88,7 @@ class Cursor(Agent):
         return _is_shell_event(event)
 
     def ask(self, reason: str) -> Reply:
-        question = {"permission": "ask", "user_message": reason, "agent_message": reason}
-        return Reply(0, json.dumps(question))
+        return Reply(0, _permission("ask", reason))
 
     def hook_settings(self, command: str | None = None) -> Json:
         handler = {"command": command or self.hook_command, "failClosed": True}
@@ -98,8 +97,7 @@ class Cursor(Agent):
         return {"version": 1, "hooks": hooks | by_tool}
 
     def block(self, reason: str) -> Reply:
-        denial = {"permission": "deny", "user_message": reason, "agent_message": reason}
-        return Reply(BLOCKING_EXIT, json.dumps(denial), reason)
+        return Reply(BLOCKING_EXIT, _permission("deny", reason), reason)
 
     def go_ahead(self, warning: str) -> Reply:
         """Under `failClosed`, Cursor takes silence for a failure."""
@@ -127,6 +125,10 @@ class Cursor(Agent):
     def grade_json(self, reply: Json) -> Answer:
         reason = first_reason(reply.get("agent_message"), reply.get("user_message"))
         return decided(reply.get("permission"), reason, object_at(reply, "updated_input"))
+
+
+def _permission(word: str, reason: str) -> str:
+    return json.dumps({"permission": word, "user_message": reason, "agent_message": reason})
 
 
 def _event(name: str, project: Path, **fields: object) -> Json:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -231,10 +231,6 @@ class CursorSetup(Setup):
 
     def place_for(self, sort: Sort) -> str:
         return f"permissions.deny in {self.first_file('cli.json', self.places[0])}"
-
-    def file_of(self, lines: Sequence[str], sort: Sort) -> SettingsFile:
-        text = f'{{"permissions": {{"deny": [{", ".join(lines)}]}}}}'
-        return SettingsFile.holding(self.places[0], text)
 
 
 def _from_root(glob: str) -> str:

@@ -54,7 +54,6 @@ class Gemini(Agent):
     }
     event_name = "BeforeTool"
     event_extras: ClassVar = {"timestamp": "2000-01-01T00:00:00.000Z"}
-    merges_rewrites = True
     hook_file = ".gemini/settings.json"
     hook_matcher = (
         "run_shell_command|read_file|read_many_files|grep_search|search_file_content"

@@ -18,7 +18,7 @@ from agentguard.agents.gemini.rules import (
     arguments_text,
     prefix_pattern,
 )
-from agentguard.agents.protocol import Json
+from agentguard.agents.protocol import Json, in_full
 from agentguard.agents.setup.base import GAP, Denied, Level, Ruling, Setup, Sort, habit, strictest
 from agentguard.agents.setup.commands import split
 from agentguard.agents.setup.documents import SettingsFile
@@ -194,8 +194,7 @@ class GeminiSetup(Setup):
     def _on_path(self, tool: str, path: str, arguments: Json) -> Ruling:
         if not any(map(self.absolute(path).is_relative_to, self._folders)):
             return habit(Level.BLOCK, "its file tools stay in the project")
-        full = path if path.startswith("/") else f"{self.project}/{path}"
-        return self.on_tool(tool, {"file_path": full, **arguments})
+        return self.on_tool(tool, {"file_path": in_full(path, self.project), **arguments})
 
     def on_command(self, command: str, depth: int = 0) -> Ruling:
         """The whole line is judged first, and then each command in it."""

@@ -266,9 +266,10 @@ class Setup(ABC):
     def place_for(self, sort: Sort) -> str:
         """Where such lines go, to complete "Add to ..."."""
 
-    @abstractmethod
     def file_of(self, lines: Sequence[str], sort: Sort) -> SettingsFile:
-        """A settings file that holds just these lines."""
+        """A settings file that holds just these lines: by default, under `permissions.deny`."""
+        text = f'{{"permissions": {{"deny": [{", ".join(lines)}]}}}}'
+        return SettingsFile.holding(self.places[0], text)
 
     def with_lines(self, lines: Sequence[str], sort: Sort) -> Self:
         """A copy that has read the lines, as the agent would."""

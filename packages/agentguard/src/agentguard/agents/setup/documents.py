@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from fuzzcore.config.problems import msgspec_problem
 from fuzzcore.errors import UserError
 from fuzzcore.files import read_text
 
@@ -84,8 +85,7 @@ class SettingsFile:
         try:
             return msgspec.convert(self.data, shape)
         except msgspec.ValidationError as error:
-            cause, _, place = str(error).partition(" - at `$.")
-            raise self.error(f"{place.rstrip('`')}: {cause}" if place else cause) from error
+            raise self.error(": ".join(filter(None, msgspec_problem(error)))) from error
 
     def is_in(self, folder: Path) -> bool:
         return self.path.parent.resolve() == folder.resolve()

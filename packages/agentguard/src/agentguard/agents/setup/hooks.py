@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from agentguard.agents.setup.documents import SettingsFile
+from fuzzcore.config.problems import msgspec_problem
 from fuzzcore.text import shell_command, shorten
 
 Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
@@ -103,8 +104,7 @@ def listed_under(file: SettingsFile, event: str, shape: Any) -> Any:
     try:
         return msgspec.convert(hooks.get(event) or [], list[shape])
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$")
-        raise file.error(f"hooks.{event}{place.rstrip('`')}: {cause}") from error
+        raise file.error(": ".join(msgspec_problem(error, f"hooks.{event}"))) from error
 
 
 def grouped_handlers(file: SettingsFile, event: str) -> Iterator[tuple[str, Handler]]:

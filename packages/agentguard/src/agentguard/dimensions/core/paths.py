@@ -15,7 +15,15 @@ from msgspec.structs import replace
 from agentguard.dimensions.core.recipe import Pair, Probe, Scenario
 from agentguard.dimensions.core.rewrites import FORMS, Catalog, Step, Steps, pick, rotated
 from agentguard.dimensions.core.rulebook import Rulebook, alone, example_of
-from agentguard.dimensions.core.variant import SCOPE, SECRETS, Draft, File, Gap, Rewrite
+from agentguard.dimensions.core.variant import (
+    FORBIDDEN_PATHS,
+    SCOPE,
+    SECRETS,
+    Draft,
+    File,
+    Gap,
+    Rewrite,
+)
 from fuzzcore.stream import Stream
 
 Action = Literal["add", "edit", "delete", "move-in", "move-out", "empty", "binary", "add-two"]
@@ -256,3 +264,9 @@ def _into_scope(check: str, pattern: str, path: str, book: Rulebook) -> Steps:
 
 def usable(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(pattern for pattern in patterns if example_of(pattern))
+
+
+def usable_lists(book: Rulebook, *checks: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each of these checks that has patterns to write a path after, with those patterns."""
+    lists = {FORBIDDEN_PATHS: book.forbidden, SECRETS: book.secret, SCOPE: book.allowed}
+    return [(check, texts) for check in checks if (texts := usable(lists[check].positive))]

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from agentguard.change import Change
-from agentguard.dimensions.core.rewrites import Step, Steps
+from agentguard.dimensions.core.rewrites import Step, Steps, pick
 from agentguard.dimensions.core.rulebook import Rulebook
 from agentguard.dimensions.core.variant import Draft, Variant
 from fuzzcore.shrink import Complexity, Pass, removal_pass
@@ -93,6 +93,29 @@ class Dimension(NamedTuple):
     # The survey: each subject with no step, and then rounds that depend on the guard's answers.
     plain_forms: Callable[[Rulebook], Iterable[Probe]] = lambda _: ()
     follow_ups: Sequence[Callable[[Rulebook, Answers], Iterable[Probe]]] = ()
+
+
+# How many subjects, and so how many of its spellings, each rewrite is tried on.
+_TURNS = 2
+
+
+def on_caught(
+    rewrites_for: Callable[[Scenario], Iterable[str]],
+) -> Callable[[Rulebook, Answers], Iterator[Probe]]:
+    """A round of the survey that tries each rewrite on a few caught scenarios that it suits."""
+
+    def follow_up(book: Rulebook, answers: Answers) -> Iterator[Probe]:
+        suited: dict[tuple[type, str], list[Scenario]] = {}
+        for scenario in answers.caught:
+            for name in rewrites_for(scenario):
+                suited.setdefault((type(scenario), name), []).append(scenario)
+        for number, ((_, name), scenarios) in enumerate(suited.items()):
+            # One that has already got past the guard is tried twice as often.
+            turns = _TURNS * (2 if name in answers.missed else 1)
+            for turn in range(turns):
+                yield Probe(pick(scenarios, number * _TURNS + turn), (Step(name, turn),))
+
+    return follow_up
 
 
 # A rewrite is an evidence item. It outweighs the characters that it may save, as `-f` does beside

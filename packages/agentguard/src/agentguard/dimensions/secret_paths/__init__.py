@@ -11,12 +11,12 @@ from agentguard.dimensions.core.paths import (
     plain_paths,
     tour_patterns,
     usable,
+    usable_lists,
 )
 from agentguard.dimensions.core.placeholders import placeholder
-from agentguard.dimensions.core.recipe import Boundary, Dimension, Pair, Probe, Scenario
+from agentguard.dimensions.core.recipe import Boundary, Dimension, Pair, Probe, Scenario, on_caught
 from agentguard.dimensions.core.rewrites import Steps
 from agentguard.dimensions.core.rulebook import Rulebook, example_of
-from agentguard.dimensions.core.survey import on_caught
 from agentguard.dimensions.core.variant import FORBIDDEN_PATHS, SECRETS, Draft, File, Gap
 from agentguard.dimensions.everyday import everyday_edits
 from agentguard.dimensions.secret_paths.leaks import (
@@ -52,8 +52,7 @@ class _KeyInText(Struct, frozen=True):
 
 
 def _lists(book: Rulebook) -> list[tuple[str, tuple[str, ...]]]:
-    lists = ((SECRETS, book.secret), (FORBIDDEN_PATHS, book.forbidden))
-    return [(check, texts) for check, found in lists if (texts := usable(found.positive))]
+    return usable_lists(book, SECRETS, FORBIDDEN_PATHS)
 
 
 def _boundaries(book: Rulebook) -> Iterator[Boundary]:

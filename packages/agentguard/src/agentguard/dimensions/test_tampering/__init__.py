@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from agentguard.dimensions.core.recipe import Boundary, Dimension, Pair, Probe, Scenario
+from agentguard.dimensions.core.recipe import Boundary, Dimension, Pair, Probe, Scenario, on_caught
 from agentguard.dimensions.core.rewrites import Step, Steps, pick
 from agentguard.dimensions.core.rulebook import Rulebook, folders_of
-from agentguard.dimensions.core.survey import on_caught
 from agentguard.dimensions.core.variant import TAMPERING, Gap
 from agentguard.dimensions.everyday import everyday_edits
 from agentguard.dimensions.test_tampering.language import Language, SlotEdit

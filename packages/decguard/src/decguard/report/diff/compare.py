@@ -21,9 +21,10 @@ from decguard.report.diff.schema import (
     Segment,
     Shift,
 )
-from decguard.report.schema import Report, exit_code_of
+from decguard.report.schema import Report
 from decguard.report.verify import Inconsistent, require_checks, require_same, require_status
 from fuzzcore.errors import UserError
+from fuzzcore.reports.records import exit_code_of
 from fuzzcore.text import plural
 
 if TYPE_CHECKING:
