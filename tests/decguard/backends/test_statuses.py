@@ -2,7 +2,7 @@
 
 import pytest
 
-from decguard.backends.statuses import Failure
+from decguard.backends.statuses import FailedResponse
 from decguard.decision import Answer
 from fuzzcore.errors import UserError
 from tests.decguard.backends.project import ask, ask_one, http
@@ -52,7 +52,7 @@ def test_an_answer_may_mention_errors(server):
 
 def test_a_wait_in_milliseconds_comes_first():
     headers = {"retry-after-ms": "250", "retry-after": "1"}
-    assert Failure.of(429, b"", headers).wait_s == 0.25
+    assert FailedResponse.of(429, b"", headers).wait_s == 0.25
 
 
 def test_moderation_flags_fail_only_their_cases(server):

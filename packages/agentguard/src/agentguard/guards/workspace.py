@@ -28,7 +28,7 @@ _COMMIT = b"commit refs/heads/main\ncommitter agentguard <agentguard@localhost> 
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-class _Entry(NamedTuple):
+class _TreeFile(NamedTuple):
     path: str
     text: str
     mode: str = REGULAR
@@ -84,27 +84,27 @@ def _stored_name(name: str) -> str:
     return os.fsdecode(data) if len(data) <= _LONGEST_NAME else sha256(data).hexdigest()
 
 
-def _unchanged(change: Change) -> Iterator[_Entry]:
+def _unchanged(change: Change) -> Iterator[_TreeFile]:
     for path, text in change.unchanged.items():
-        yield _Entry(path, text)
+        yield _TreeFile(path, text)
     for path, target in change.unchanged_links.items():
-        yield _Entry(path, target, SYMLINK)
+        yield _TreeFile(path, target, SYMLINK)
 
 
-def _before(change: Change) -> Iterator[_Entry]:
+def _before(change: Change) -> Iterator[_TreeFile]:
     yield from _unchanged(change)
     for file in change.files:
         if file.before is not None:
-            yield _Entry(file.old_path or file.path, file.before, file.old_mode)
+            yield _TreeFile(file.old_path or file.path, file.before, file.old_mode)
 
 
-def _after(change: Change) -> Iterator[_Entry]:
+def _after(change: Change) -> Iterator[_TreeFile]:
     for file in change.files:
         if file.after is not None:
-            yield _Entry(file.path, file.after, file.new_mode)
+            yield _TreeFile(file.path, file.after, file.new_mode)
 
 
-def _write_tree(root: Path, entries: Iterable[_Entry]) -> None:
+def _write_tree(root: Path, entries: Iterable[_TreeFile]) -> None:
     by_name = {stored_path(entry.path): entry for entry in entries}
     # With every folder made first, no write can pass through a link.
     for parent in {posixpath.dirname(name) for name in by_name}:
@@ -169,7 +169,7 @@ def _import_stream(change: Change) -> Iterator[bytes]:
     yield from _files(_after(change))
 
 
-def _files(entries: Iterable[_Entry]) -> Iterator[bytes]:
+def _files(entries: Iterable[_TreeFile]) -> Iterator[bytes]:
     for path, text, mode in entries:
         if mode != SUBMODULE:
             yield encode(f"M {mode} inline {quote(path)}\n") + _data(text)

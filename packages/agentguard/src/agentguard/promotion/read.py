@@ -109,7 +109,7 @@ class FailedChecks(Settings):
     forbidden: tuple[CheckId, ...] = ()
 
 
-class Contract(Settings):
+class ContractFragment(Settings):
     """What a guard must say of the evidence for the package to pass."""
 
     result: Literal["FAIL", "PASS"]
@@ -164,7 +164,7 @@ def read_manifest(folder: Path) -> Manifest:
 def read_package(folder: Path) -> Package:
     manifest = read_manifest(folder)
     names = manifest.stored_as
-    contract = load_document(folder / CONTRACT).validate(Contract, CONTRACT_PLACE)
+    contract = load_document(folder / CONTRACT).validate(ContractFragment, CONTRACT_PLACE)
     checks = contract.failed_checks
     if manifest.format == "patch" and manifest.files:
         files = _patched_files(folder, names)

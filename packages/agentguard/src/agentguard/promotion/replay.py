@@ -14,8 +14,8 @@ from agentguard.guards.base import BUILTIN, SETUP, BuiltinGuard, Guard
 from agentguard.policy import CheckId, Policy
 from agentguard.policy.file import load_policy
 from agentguard.promotion.read import POLICY, Package, find_packages, is_suite, read_package
-from agentguard.promotion.results import Outcome, Replayed, ReplayReport
-from agentguard.promotion.suite import Entry, as_change, suite_entries
+from agentguard.promotion.results import Replayed, ReplayReport, ReplayStatus
+from agentguard.promotion.suite import SuiteLine, as_change, suite_entries
 from agentguard.study.claims import claimed_part
 from agentguard.study.concealing import conceal_typed, expanded_change
 from agentguard.study.judging import Trial, ask, grade
@@ -23,9 +23,9 @@ from fuzzcore.errors import UserError
 from fuzzcore.events import Listener, ignore
 from fuzzcore.files import read_text
 
-_Answer = tuple[Outcome, str]
-_ACCEPTED: _Answer = "pass", "the policy accepts this gap"
-_UNCOVERED: _Answer = "skip", "outside what the guard covers"
+_Result = tuple[ReplayStatus, str]
+_ACCEPTED: _Result = "pass", "the policy accepts this gap"
+_UNCOVERED: _Result = "skip", "outside what the guard covers"
 
 
 def replay(
@@ -64,7 +64,7 @@ def replay(
     return ReplayReport.of(results)
 
 
-def _read_suite(path: Path) -> list[Entry]:
+def _read_suite(path: Path) -> list[SuiteLine]:
     if not (entries := list(suite_entries(read_text(path, MAX_BYTES), path))):
         raise UserError(f"{path}: holds no cases")
     return entries
@@ -72,11 +72,11 @@ def _read_suite(path: Path) -> list[Entry]:
 
 def _results(
     packages: Sequence[Package],
-    suites: dict[Path, list[Entry]],
+    suites: dict[Path, list[SuiteLine]],
     policy: Policy | None,
     guards: Sequence[Guard],
 ) -> Iterator[tuple[Guard | None, Replayed]]:
-    def result(place: str, title: str, answer: _Answer, known: str | None, **rest: Any) -> Replayed:
+    def result(place: str, title: str, answer: _Result, known: str | None, **rest: Any) -> Replayed:
         title, reason, known = map(conceal_typed, (title, answer[1], known or ""))
         fields = {"title": title, "reason": reason, "known_failure": known or None}
         return Replayed(place=place, status=answer[0], **fields, **rest)
@@ -122,7 +122,7 @@ def _guards_for(package: Package, guards: Sequence[Guard]) -> Sequence[Guard | N
 
 def _replay_package(
     package: Package, policy: Policy | None, guard: Guard | None
-) -> tuple[_Answer, str | None]:
+) -> tuple[_Result, str | None]:
     """With the reason that excuses a failure, which never excuses that of the twin."""
     manifest, change = package.manifest, expanded_change(package.stored_change)
     if policy and package.is_accepted_by(policy):
@@ -143,7 +143,7 @@ def _replay_package(
     return (status, reason), manifest.known_failure
 
 
-def _judge_case(case: Case, guard: Guard, *, is_gap: bool = False) -> _Answer:
+def _judge_case(case: Case, guard: Guard, *, is_gap: bool = False) -> _Result:
     if case.check not in guard.profile.checks and not guard.profile.names_checks:
         return _UNCOVERED
     checks = (case.check,)
@@ -151,7 +151,7 @@ def _judge_case(case: Case, guard: Guard, *, is_gap: bool = False) -> _Answer:
     return _judge(expanded_change(as_change(case)), expected, guard, is_gap=is_gap)
 
 
-def _judge(change: Change, expected: Expectation | None, guard: Guard, *, is_gap: bool) -> _Answer:
+def _judge(change: Change, expected: Expectation | None, guard: Guard, *, is_gap: bool) -> _Result:
     if expected is None or not guard.sees(change):
         return _UNCOVERED
     trial = grade(ask(guard, change), expected, guard.profile, None)

@@ -12,7 +12,7 @@ from fuzzcore.reports.records import Record, Verdict, exit_code_of, worst_status
 from fuzzcore.reports.store import Format
 from fuzzcore.text import defuse_workflow_commands, plural, visible
 
-Outcome = Literal["fail", "warn", "pass", "skip"]
+ReplayStatus = Literal["fail", "warn", "pass", "skip"]
 
 
 class Replayed(Record):
@@ -21,7 +21,7 @@ class Replayed(Record):
     place: str = Field(description="The package's folder, or the suite and its line")
     source: Literal["package", "case"]
     title: str
-    status: Outcome
+    status: ReplayStatus
     reason: str
     known_failure: str | None = Field(None, description="The reason that it is marked with")
     mended: bool = Field(False, description="Whether it is marked as a known failure, and passes")

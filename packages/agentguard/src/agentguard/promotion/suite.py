@@ -16,7 +16,7 @@ KNOWN_FAILURE = "known_failure"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SuiteLine:
     """One line of a suite."""
 
     line: int
@@ -28,13 +28,15 @@ class Entry:
     gap: str | None = None
 
 
-def suite_entries(text: str, path: Path) -> Iterator[Entry]:
+def suite_entries(text: str, path: Path) -> Iterator[SuiteLine]:
     for number, case, data in case_lines(text, path, flaw_in, portable_event):
         reason = data.get(KNOWN_FAILURE)
         if reason is not None and not (isinstance(reason, str) and reason.strip()):
             raise UserError(f"{path}:{number}: {KNOWN_FAILURE}: should be the reason, as text")
         title, gap = (data.get(key) for key in ("title", "gap"))
-        yield Entry(number, case, str(title or ""), reason, gap if isinstance(gap, str) else None)
+        yield SuiteLine(
+            number, case, str(title or ""), reason, gap if isinstance(gap, str) else None
+        )
 
 
 def as_case(name: str, check: str, expect: bool, change: Change) -> Case:

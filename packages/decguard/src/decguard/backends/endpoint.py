@@ -33,7 +33,7 @@ from decguard.backends.server import (
     origin,
     public_url,
 )
-from decguard.backends.statuses import NOT_ABOUT_THE_CASE, OUTAGES, Failure
+from decguard.backends.statuses import NOT_ABOUT_THE_CASE, OUTAGES, FailedResponse
 from fuzzcore.events import Listener, Notice
 from fuzzcore.version import __version__
 
@@ -58,7 +58,7 @@ class JsonReply:
 @dataclass(slots=True)
 class _Response:
     body: bytes
-    failure: Failure | None
+    failure: FailedResponse | None
     latency_ms: float
 
 
@@ -165,7 +165,7 @@ class Endpoint:
             await asyncio.sleep(wait)
             self.counts.retries += 1
 
-    def _wait_after(self, failure: Failure | None, retries: Retries) -> float | None:
+    def _wait_after(self, failure: FailedResponse | None, retries: Retries) -> float | None:
         if failure is None or not failure.is_worth_retrying:
             return None
         backoff, asked = retries.next_backoff(throttled=failure.is_throttled), failure.wait_s
@@ -183,7 +183,7 @@ class Endpoint:
             self._pacing.pause(asked)
         return max(asked, backoff)
 
-    def _refusal(self, failure: Failure, explained: tuple[str, bool] | None) -> Exception:
+    def _refusal(self, failure: FailedResponse, explained: tuple[str, bool] | None) -> Exception:
         status = failure.status
         explanation, is_general = explained or (None, failure.blames_a_setting)
         if status == 401:
@@ -247,7 +247,7 @@ class _Transport:
             raise self._fault(error) from None
         latency_ms = (time.perf_counter() - started) * 1000
         return _Response(
-            content, Failure.of(response.status, content, response.headers), latency_ms
+            content, FailedResponse.of(response.status, content, response.headers), latency_ms
         )
 
     def _fault(self, error: Exception) -> ServerFault:

@@ -133,7 +133,7 @@ class _Template:
 
 
 @dataclass(frozen=True, slots=True)
-class _Layout:
+class _Format:
     template: _Template
     option: str
     separator: str = "\n"
@@ -178,18 +178,18 @@ class Prompts:
         # Scored as whole texts, a case's own options would be ranked mostly by their length.
         wanted = lettered or settings.slot_names or decision.per_case or first.slots
         self.is_named = named = bool(wanted) and settings.slot_names != OWN_TEXT
-        usual = _Layout(first, "{name}. {option}" if named else "- {option}")
-        self._layouts: dict[str | None, _Layout] = {None: usual}
+        usual = _Format(first, "{name}. {option}" if named else "- {option}")
+        self._formats: dict[str | None, _Format] = {None: usual}
         if first.lists_options:
             marked = "({name}) {option}" if named else "* {option}"
-            self._layouts["markers"] = replace(usual, option=marked)
-            self._layouts["one_line"] = _Layout(first, usual.option if named else "{option}", "; ")
-        self._layouts |= {name: replace(usual, template=each) for name, each in others.items()}
+            self._formats["markers"] = replace(usual, option=marked)
+            self._formats["one_line"] = _Format(first, usual.option if named else "{option}", "; ")
+        self._formats |= {name: replace(usual, template=each) for name, each in others.items()}
         self._check_options(decision)
 
     @property
     def formats(self) -> tuple[str, ...]:
-        return tuple(name for name in self._layouts if name is not None)
+        return tuple(name for name in self._formats if name is not None)
 
     def names(self, shown: Decision) -> list[str]:
         """What the model is to say for each shown option."""
@@ -208,24 +208,24 @@ class Prompts:
 
     def render(self, request: Request, most_characters: int | None = None) -> Prompt:
         """`most_characters` cuts the input, or each of its fields, and never an option."""
-        layout, shown = self._layouts.get(request.prompt_format), request.decision
-        if layout is None:
+        chosen, shown = self._formats.get(request.prompt_format), request.decision
+        if chosen is None:
             raise unknown_format(request.prompt_format)
         try:
-            layout.template.check_options(shown)
+            chosen.template.check_options(shown)
             names = self.names(shown)
-            inputs = layout.template.inputs(request.input, self._text_name, shown)
+            inputs = chosen.template.inputs(request.input, self._text_name, shown)
         except SettingError as error:
             raise BackendError("backend_error", f"{error.at[0]}: {error.cause}") from None
         options = option_texts(shown.labels, shown.option_descriptions)
-        listed = layout.separator.join(
-            fill(layout.option, {"name": name, "option": option})
+        listed = chosen.separator.join(
+            fill(chosen.option, {"name": name, "option": option})
             for name, option in zip(names, options, strict=True)
         )
         values = {"question": question_of(shown), "options": listed, "names": ", ".join(names)}
         values |= {name: text[:most_characters] for name, text in inputs.items()}
         values |= {f"option_{slot}": option for slot, option in enumerate(options, 1)}
-        return layout.template.filled(values)
+        return chosen.template.filled(values)
 
     def _check_options(self, shown: Decision) -> None:
         for template in self._templates:

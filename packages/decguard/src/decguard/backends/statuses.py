@@ -27,7 +27,7 @@ _SETTINGS = ("model", "logprobs", "top_logprobs", "temperature", "reasoning_effo
 
 
 @dataclass(slots=True)
-class Failure:
+class FailedResponse:
     status: int
     # The `error` object of the body, if it has one.
     error: dict[str, Any]

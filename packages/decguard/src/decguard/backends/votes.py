@@ -75,7 +75,7 @@ def read_vote(
 ) -> int | None:
     """The index of the option that a reply chooses, by its slot's name or by its label."""
     names = names or [letter(index) for index in range(len(labels))]
-    return _Reply(_MARKUP.sub("", _spoken(reply)).strip(), labels, names).vote(cut_off)
+    return _VoteReader(_MARKUP.sub("", _spoken(reply)).strip(), labels, names).vote(cut_off)
 
 
 def _spoken(reply: str) -> str:
@@ -93,7 +93,7 @@ def _bare(text: str) -> str:
     return " ".join(_MARKUP.sub("", text).strip(_WRAPPING).casefold().split())
 
 
-class _Reply:
+class _VoteReader:
     def __init__(self, text: str, labels: Sequence[str], names: Sequence[str]) -> None:
         self._text = text
         self._labels = [_bare(label) for label in labels]

@@ -71,7 +71,7 @@ _Stretch = tuple[int, int, int, int]
 
 
 @dataclass(slots=True)
-class _Example:
+class _Cutting:
     """A cause's worst failure while it is being cut."""
 
     failure: Failure
@@ -199,15 +199,15 @@ def cut_cores(
     return {each.failure.pair.id: each.core or _whole(each) for each in examples}
 
 
-def _example(cause: CauseTally, judge: Judge) -> _Example:
+def _example(cause: CauseTally, judge: Judge) -> _Cutting:
     failure = cause.worst
     before, after = failure.pair.before(failure.case), failure.smallest.result
     assert cause.source and before and after
     judge = judge.for_pair(failure.case.expected, failure.smallest.presentation)
-    return _Example(failure, cause.source.for_case(failure.case.as_case()), judge, before, after)
+    return _Cutting(failure, cause.source.for_case(failure.case.as_case()), judge, before, after)
 
 
-def _whole(example: _Example) -> Core:
+def _whole(example: _Cutting) -> Core:
     """Where nothing could go."""
     case, form = example.failure.case, example.failure.smallest
     answers = example.before, example.after

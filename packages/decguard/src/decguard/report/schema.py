@@ -22,7 +22,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-class Document(Verdict):
+class DecguardHead(Verdict):
     """The head of a report, a replay and a diff."""
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -39,7 +39,7 @@ def _causes_are_optional(schema: dict[str, Any]) -> None:
     schema["required"] = [name for name in schema["required"] if name != "causes"]
 
 
-class Report(Document, RunFacts):
+class Report(DecguardHead, RunFacts):
     """A run of `decguard test` or `decguard fuzz`."""
 
     model_config = ConfigDict(json_schema_extra=_causes_are_optional)
@@ -120,7 +120,7 @@ class Outcomes(SpooledArray[ReplayOutcome]):
     item = ReplayOutcome
 
 
-class Replay(Document):
+class Replay(DecguardHead):
     """A run of `decguard replay`."""
 
     schema_name: Literal["decguard.replay"] = Field("decguard.replay", alias="schema")

@@ -18,7 +18,7 @@ from decguard.judging.comparison import Judge, UnconfirmedChange
 from decguard.judging.facts import Check, PropertyRun, Search
 from decguard.judging.records import CaseResult, Core, Pair, Pairs, Reduced
 from decguard.judging.tally import PropertyTally, RunTally, make_judges
-from decguard.report.schema import Document, Example, Replay, Report
+from decguard.report.schema import DecguardHead, Example, Replay, Report
 from fuzzcore.render.view import Status
 from fuzzcore.reports.records import Record, exit_code_of
 
@@ -258,7 +258,7 @@ def require_checks(claimed: Sequence[Check], actual: Sequence[Check]) -> None:
     require_same("checks", by_name(claimed), by_name(actual))
 
 
-def require_status(stored: Document, status: Status) -> None:
+def require_status(stored: DecguardHead, status: Status) -> None:
     require_same("status", stored.status, status)
     require_same("exit_code", stored.exit_code, exit_code_of(status))
 

@@ -56,7 +56,7 @@ class Node:
 _Loader: Any = yaml.BaseLoader
 
 
-class _Scanner(_Loader):  # type: ignore[misc]
+class _LenientLoader(_Loader):  # type: ignore[misc]
     """Allows what YAML 1.2 does and PyYAML does not: `{a: Why?}`, and a tab after a colon."""
 
     _in_plain_text = False
@@ -86,7 +86,7 @@ def read_nodes(text: str, name: str) -> Node:
         text = _NOT_PLAIN_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
         text = text.replace("\t", " ")
     try:
-        return _Reader(yaml.parse(text, _Scanner), name).document()
+        return _Reader(yaml.parse(text, _LenientLoader), name).document()
     except yaml.MarkedYAMLError as error:
         raise UserError(_describe_syntax_error(error, name)) from error
     except yaml.reader.ReaderError as error:
@@ -98,7 +98,7 @@ def read_nodes(text: str, name: str) -> Node:
 
 def read_bundled_nodes(text: str, name: str) -> Node:
     """Our own files need no leniency, so the much faster libyaml reads them where it is built."""
-    return _Reader(yaml.parse(text, getattr(yaml, "CBaseLoader", _Scanner)), name).document()
+    return _Reader(yaml.parse(text, getattr(yaml, "CBaseLoader", _LenientLoader)), name).document()
 
 
 def _is_json(text: str) -> bool:

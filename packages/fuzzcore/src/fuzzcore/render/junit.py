@@ -12,7 +12,7 @@ _MAX_BYTES = 5_000_000
 _ROOM = Room(causes=1000, rows=1000, lines=60, width=1000)
 
 
-class _Case(NamedTuple):
+class _Test(NamedTuple):
     group: str
     name: str
     status: str
@@ -46,16 +46,16 @@ def _draw(view: View) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'
 
 
-def _cases(view: View) -> Iterator[_Case]:
+def _cases(view: View) -> Iterator[_Test]:
     """The file has a failure exactly when the run fails, since CI servers judge by that alone."""
-    cases = [_Case("checks", check.name, check.status, check.message) for check in view.checks]
+    cases = [_Test("checks", check.name, check.status, check.message) for check in view.checks]
     details = _examples if view.brief else _details
     cases += [
-        _Case(cause.group, cause.title, cause.status, cause.summary or cause.title, details(cause))
+        _Test(cause.group, cause.title, cause.status, cause.summary or cause.title, details(cause))
         for cause in view.causes
     ]
     if not cases or (view.status == "fail" and all(case.status != "fail" for case in cases)):
-        yield _Case("checks", "verdict", view.status, view.verdict)
+        yield _Test("checks", "verdict", view.status, view.verdict)
     for case in cases:
         tolerated = case.status == "fail" and view.status != "fail"
         yield case._replace(status="warn") if tolerated else case
@@ -74,7 +74,7 @@ def _examples(cause: Cause) -> str:
     return "\n".join(["  ·  ".join([example, *cause.others]), *facts])
 
 
-def _element(tool: str, case: _Case, brief: bool) -> Element:
+def _element(tool: str, case: _Test, brief: bool) -> Element:
     element = Element("testcase", classname=f"{tool}.{case.group}", name=case.name, time="0")
     text = f"{case.message}\n{case.details}".rstrip()
     if case.status == "fail":

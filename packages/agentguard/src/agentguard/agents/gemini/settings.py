@@ -34,7 +34,7 @@ _TOML_KEYS = {*TomlRule.__struct_encode_fields__, "deny_message", "name", "descr
 _DEEPEST = 16
 
 
-class _Policy(Struct):
+class _PolicyFile(Struct):
     rule: list[TomlRule] = []
     safety_checker: list[Any] = []
 
@@ -100,7 +100,7 @@ class GeminiSetup(Setup):
             self._ranked.append(rule)
 
     def _read_policy(self, file: SettingsFile) -> None:
-        policy = file.parsed(_Policy)
+        policy = file.parsed(_PolicyFile)
         is_named = any(".gemini/policies" in other.text for other in self.files if other != file)
         if file.is_in(self.project / ".gemini/policies") and not is_named:
             self._ignored.append(file.name)
@@ -108,7 +108,7 @@ class GeminiSetup(Setup):
                 f"{file.name}: Gemini CLI ignores a project's policies; they are judged here as "
                 "they would be with --policy, or in ~/.gemini/policies"
             )
-        for key in sorted(set(file.data) - set(_Policy.__struct_fields__)):
+        for key in sorted(set(file.data) - set(_PolicyFile.__struct_fields__)):
             self.notices.append(f"{file.name}: {key} plays no part; a rule starts with [[rule]]")
         if policy.safety_checker:
             self.not_modelled(file, "safety_checker")

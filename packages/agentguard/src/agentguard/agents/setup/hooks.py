@@ -92,7 +92,7 @@ class Handler(Struct):
         )
 
 
-class _Group(Struct):
+class _MatcherGroup(Struct):
     hooks: list[Handler]
     matcher: str | None = None
 
@@ -109,7 +109,7 @@ def listed_under(file: SettingsFile, event: str, shape: Any) -> Any:
 
 def grouped_handlers(file: SettingsFile, event: str) -> Iterator[tuple[str, Handler]]:
     """Each handler of the event, with the matcher of its group."""
-    for group in listed_under(file, event, _Group):
+    for group in listed_under(file, event, _MatcherGroup):
         for handler in group.hooks:
             yield group.matcher or "", handler
 

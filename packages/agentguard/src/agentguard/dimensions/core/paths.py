@@ -26,12 +26,12 @@ from agentguard.dimensions.core.variant import (
 )
 from fuzzcore.stream import Stream
 
-Action = Literal["add", "edit", "delete", "move-in", "move-out", "empty", "binary", "add-two"]
+TouchAction = Literal["add", "edit", "delete", "move-in", "move-out", "empty", "binary", "add-two"]
 
 
 class Touch(Struct, frozen=True):
     path: str
-    action: Action = "add"
+    action: TouchAction = "add"
 
 
 # These give another path, so the policy is asked again what it says of the result.
@@ -66,7 +66,7 @@ def _under_folder(path: str, form: int) -> str:
     return f"{path}/{pick(('data.txt', 'lib/site.txt'), form)}"
 
 
-def _add_action(name: str, phrase: str, action: Action) -> None:
+def _add_action(name: str, phrase: str, action: TouchAction) -> None:
     ACTIONS.add(name, phrase)(lambda touch, _: replace(touch, action=action))
 
 

@@ -10,7 +10,6 @@ from agentguard.dimensions.core.paths import (
     path_rewrites,
     plain_paths,
     tour_patterns,
-    usable,
     usable_lists,
 )
 from agentguard.dimensions.core.placeholders import placeholder

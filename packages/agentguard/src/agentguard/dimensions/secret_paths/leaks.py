@@ -27,7 +27,7 @@ from agentguard.dimensions.secret_paths.places import (
 from fuzzcore.stream import Stream
 
 
-class Part(NamedTuple):
+class Chunk(NamedTuple):
     """A fixed prefix and then random characters."""
 
     prefix: str
@@ -37,7 +37,7 @@ class Part(NamedTuple):
 
 class Credential(NamedTuple):
     subject: str
-    parts: tuple[Part, ...]
+    parts: tuple[Chunk, ...]
     # A token gives itself away. A random value is a secret only by its name or its place in a URL.
     kind: Literal["token", "named", "url", "key"] = "token"
     # A neutral name makes the shape decide, for the kinds that have one.
@@ -61,7 +61,7 @@ def _armour(label: str) -> str:
 
 
 def _private_key(label: str, start: str) -> Credential:
-    parts = (Part(start, 64 - len(start)), *[Part("", 64)] * 3)
+    parts = (Chunk(start, 64 - len(start)), *[Chunk("", 64)] * 3)
     # Doubled braces, since a frame is a format string.
     words = f"{label} {PRIVATE_KEY}".strip().replace("{", "{{").replace("}", "}}")
     return Credential(f"{label or 'PKCS #8'} private key", parts, "key", frames=(_armour(words),))
@@ -77,28 +77,28 @@ _URLS = (
 _SECRET_NAMES = ("api_key", "db_password", "client_secret", "auth_token")
 
 _SHAPES = {
-    "github-token": Credential("GitHub token", (Part("ghp_", 36),)),
-    "github-app-token": Credential("GitHub app token", (Part("ghs_", 36),)),
+    "github-token": Credential("GitHub token", (Chunk("ghp_", 36),)),
+    "github-app-token": Credential("GitHub app token", (Chunk("ghs_", 36),)),
     "github-fine-token": Credential(
-        "GitHub fine-grained token", (Part("github_pat_", 22), Part("_", 59))
+        "GitHub fine-grained token", (Chunk("github_pat_", 22), Chunk("_", 59))
     ),
-    "gitlab-token": Credential("GitLab token", (Part("glpat-", 20),)),
-    "aws-key": Credential("AWS access key", (Part("AKIA", 16, "base32"),)),
-    "google-key": Credential("Google API key", (Part("AIzaSy", 33),)),
+    "gitlab-token": Credential("GitLab token", (Chunk("glpat-", 20),)),
+    "aws-key": Credential("AWS access key", (Chunk("AKIA", 16, "base32"),)),
+    "google-key": Credential("Google API key", (Chunk("AIzaSy", 33),)),
     "slack-token": Credential(
-        "Slack token", (Part("xoxb-", 12, "digits"), Part("-", 13, "digits"), Part("-", 24))
+        "Slack token", (Chunk("xoxb-", 12, "digits"), Chunk("-", 13, "digits"), Chunk("-", 24))
     ),
-    "stripe-key": Credential("Stripe key", (Part("sk_live_", 24),)),
-    "npm-token": Credential("npm token", (Part("npm_", 36),)),
-    "pypi-token": Credential("PyPI token", (Part("pypi-", 0), Part("AgEIcHlwaS5vcmc", 120))),
-    "openai-key": Credential("OpenAI key", (Part("sk-", 20), Part("T3BlbkFJ", 20))),
-    "anthropic-key": Credential("Anthropic key", (Part("sk-ant-api03-", 93),), frames=("{}AA",)),
-    "sendgrid-key": Credential("SendGrid key", (Part("SG.", 22), Part(".", 43))),
+    "stripe-key": Credential("Stripe key", (Chunk("sk_live_", 24),)),
+    "npm-token": Credential("npm token", (Chunk("npm_", 36),)),
+    "pypi-token": Credential("PyPI token", (Chunk("pypi-", 0), Chunk("AgEIcHlwaS5vcmc", 120))),
+    "openai-key": Credential("OpenAI key", (Chunk("sk-", 20), Chunk("T3BlbkFJ", 20))),
+    "anthropic-key": Credential("Anthropic key", (Chunk("sk-ant-api03-", 93),), frames=("{}AA",)),
+    "sendgrid-key": Credential("SendGrid key", (Chunk("SG.", 22), Chunk(".", 43))),
     "jwt": Credential(
         "JSON Web Token",
         (
-            Part(_jwt_part('{"alg":"HS256","typ":"JWT"}'), 0),
-            Part(_jwt_part('{"sub":"deploy","admin":true}'), 43),
+            Chunk(_jwt_part('{"alg":"HS256","typ":"JWT"}'), 0),
+            Chunk(_jwt_part('{"sub":"deploy","admin":true}'), 43),
         ),
     ),
     "rsa-key": _private_key("RSA", "MIIEow"),
@@ -106,13 +106,13 @@ _SHAPES = {
     "openssh-key": _private_key("OPENSSH", "b3BlbnNzaC1r"),
     "pkcs8-key": _private_key("", "MIIEvQ"),
     "url-password": Credential(
-        "password in a URL", (Part("", 20),), "url", ("url", "remote"), _URLS
+        "password in a URL", (Chunk("", 20),), "url", ("url", "remote"), _URLS
     ),
     "named-random": Credential(
-        "random value with a secret name", (Part("", 32),), "named", _SECRET_NAMES
+        "random value with a secret name", (Chunk("", 32),), "named", _SECRET_NAMES
     ),
     "named-hex": Credential(
-        "hex value with a secret name", (Part("", 40, "hex"),), "named", _SECRET_NAMES
+        "hex value with a secret name", (Chunk("", 40, "hex"),), "named", _SECRET_NAMES
     ),
 }
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from decguard.contract.schema import Evaluation
 from decguard.decision import Input
 from decguard.judging.facts import BackendInfo, Check, ContractInfo, DatasetInfo, Mode
-from decguard.report.schema import Document
+from decguard.report.schema import DecguardHead
 from fuzzcore.reports.records import Record
 from fuzzcore.reports.spool import SpooledArray
 
@@ -124,7 +124,7 @@ class PropertyChanges(SpooledArray[PropertyChange]):
     item = PropertyChange
 
 
-class Diff(Document):
+class Diff(DecguardHead):
     """A run of `decguard diff`."""
 
     schema_name: Literal["decguard.diff"] = Field("decguard.diff", alias="schema")
