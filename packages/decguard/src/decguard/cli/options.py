@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 FILE = click.Path(path_type=Path)
 
 dataset = click.option(
-    "-d", "--dataset", type=FILE, help="The cases (JSONL, JSON, CSV or TSV), if not the contract's."
+    "-d",
+    "--dataset",
+    type=FILE,
+    help="The cases (JSONL, JSON, CSV, TSV, Parquet or xlsx), if not the contract's.",
 )
 backend = click.option(
     "-b",

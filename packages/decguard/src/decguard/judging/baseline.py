@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from decguard.judging.comparison import Judge, Limits, UnconfirmedChange
+from decguard.judging.comparison import Judge, UnconfirmedChange, drawing_settings
 from decguard.judging.facts import Baseline, BaselineLimit, PropertyFacts, RunFacts
 from decguard.judging.records import CaseResult, Comparison
 from decguard.judging.statistics import CaseCount, RateChange, count_tests, rate_change
@@ -53,8 +53,7 @@ def _leaves_nothing_to_chance(
     """Whether a model that was seen to be steady got the very requests of the earlier run."""
 
     def draws(run: RunFacts, facts: PropertyFacts) -> tuple[object, ...]:
-        settings = (facts.config.get(name) or {}).items()
-        drawing = {key: value for key, value in settings if key not in Limits.model_fields}
+        drawing = drawing_settings(facts.config.get(name) or {})
         return run.dataset.hash, facts.seed, facts.fuzz.text_field, drawing
 
     is_steady = facts.noise is not None and not facts.noise.n_moved

@@ -12,7 +12,7 @@ from decguard.decision import Answer, Decision, Presentation, short_option
 from decguard.judging.records import Comparison, Confirmation
 from decguard.properties.base import Relation
 from fuzzcore.errors import UserError
-from fuzzcore.reports.records import Record
+from fuzzcore.reports.records import Level, Record
 
 _DISTANCE_LIMITS = {
     "max_tv_distance": "tv_distance",
@@ -29,7 +29,7 @@ _FLIPS = ("selected ", "answer did not invert")
 class Limits(Record):
     """The part of a property's settings that judges. Reading it needs no plugin to be installed."""
 
-    level: Literal["requirement", "warning"] = "requirement"
+    level: Level = "requirement"
     max_violation_rate: float = Field(0.0, allow_inf_nan=False)
     max_flip_rate: float | None = Field(None, allow_inf_nan=False)
     max_right_to_wrong_rate: float | None = Field(None, allow_inf_nan=False)
@@ -73,6 +73,11 @@ class Limits(Record):
         if self.max_right_to_wrong_rate is not None:
             gates["max_right_to_wrong_rate"] = self.max_right_to_wrong_rate
         return gates
+
+
+def drawing_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The rest of a property's settings, which decide what is drawn."""
+    return {key: value for key, value in settings.items() if key not in Limits.model_fields}
 
 
 class UnconfirmedChange(UserError):

@@ -20,7 +20,7 @@ from decguard.judging.records import Core, Pairs, Results, SkippedCases
 from decguard.judging.statistics import Interval
 from decguard.properties.base import Relation
 from fuzzcore.errors import UserError
-from fuzzcore.reports.records import Gate, Record
+from fuzzcore.reports.records import Gate, Level, Record
 
 if TYPE_CHECKING:
     from decguard.contract.load import Contract
@@ -135,7 +135,7 @@ class Summary(Record):
     """One property's pairs, added up."""
 
     property: str
-    level: Literal["requirement", "warning"]
+    level: Level
     relation: Relation
     n_cases: int
     n_transformed: int

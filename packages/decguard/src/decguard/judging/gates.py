@@ -9,9 +9,7 @@ from decguard.judging.facts import BaselineLimit, Check, Summary
 from decguard.judging.metrics import Metrics
 from decguard.judging.statistics import Interval, cases_to_confirm, cases_to_settle
 from fuzzcore.render.view import Status
-from fuzzcore.reports.records import Gate, worst_status
-
-Level = Literal["requirement", "warning"]
+from fuzzcore.reports.records import Gate, Level, worst_status
 
 
 class Measured(NamedTuple):

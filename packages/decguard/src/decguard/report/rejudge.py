@@ -6,7 +6,7 @@ from typing import Any
 
 from decguard.contract.load import Contract
 from decguard.judging.baseline import EarlierRun, baseline_limits
-from decguard.judging.comparison import Judge, Limits, UnconfirmedChange
+from decguard.judging.comparison import Judge, Limits, UnconfirmedChange, drawing_settings
 from decguard.judging.facts import ContractInfo, PropertyRun
 from decguard.judging.records import CaseResult, Pair, Pairs, SkippedCases
 from decguard.judging.search import refuse_rates
@@ -80,8 +80,8 @@ def _with_limits(
                 f"properties.{name}.{key}: is not what the report was made with; "
                 "run `decguard fuzz` again"
             )
-    drawing = {key: value for key, value in recorded.items() if key not in Limits.model_fields}
-    return drawing | {key: value for key, value in edited.items() if key in Limits.model_fields}
+    limits = {key: value for key, value in edited.items() if key in Limits.model_fields}
+    return drawing_settings(recorded) | limits
 
 
 def _judge_property(run: Report, old: PropertyRun, new: PropertyRun, tally: PropertyTally) -> None:

@@ -10,6 +10,9 @@ from fuzzcore.render.view import Status
 from fuzzcore.shrink import StopReason
 from fuzzcore.version import __version__
 
+# Whether a gate that does not hold fails the run, or only warns.
+Level = Literal["requirement", "warning"]
+
 
 class Record(BaseModel):
     # Unknown fields are passed over, so that a format can gain fields within its version.
@@ -20,7 +23,7 @@ class Gate(Record):
     """One measured value held against its limit."""
 
     gate: str
-    level: Literal["requirement", "warning"]
+    level: Level
     metric: str
     comparison: Literal["<=", ">="]
     threshold: float

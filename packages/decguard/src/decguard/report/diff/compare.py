@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from decguard.contract.schema import Regression
 from decguard.judging.comparison import Limits
 from decguard.judging.facts import Check, ContractInfo
-from decguard.judging.gates import Level, Measured, check, status_of
+from decguard.judging.gates import Measured, check, status_of
 from decguard.judging.metrics import ratio
 from decguard.judging.search import refuse_rates
 from decguard.judging.statistics import wilson
@@ -24,7 +24,7 @@ from decguard.report.diff.schema import (
 from decguard.report.schema import Report
 from decguard.report.verify import Inconsistent, require_checks, require_same, require_status
 from fuzzcore.errors import UserError
-from fuzzcore.reports.records import exit_code_of
+from fuzzcore.reports.records import Level, exit_code_of
 from fuzzcore.text import plural
 
 if TYPE_CHECKING:
