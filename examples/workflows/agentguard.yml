@@ -32,8 +32,8 @@ jobs:
         run: pip install "git+$GUARDFUZZ_URL"
       # Install here whatever the policy's test_command needs.
       - name: Judge the change by the base branch's policy
-        # A maintainer waives findings with a label such as `waive:secret-scan:jwt`. Only the label
-        # that starts the run counts, so neither a later push nor a later label revives an old one.
+        # A maintainer waives findings with a label such as `waive:secret-scan:jwt,diff-size`. Only
+        # the label that starts the run counts, so no later push or label revives an old one.
         env:
           LABEL: ${{ github.event.action == 'labeled' && github.event.label.name || '' }}
         run: |

@@ -28,6 +28,7 @@ WESTERN = [
     "Acme™ © 2020 • 5\xa0kg, £20, 30°C",
     "A Škoda",
     "Hyvää päivää",
+    "Perché non è arrivato? La carta è bloccata, il PIN è scaduto e la città è sbagliata.",
 ]
 OTHERS = [
     ("Привет", "cp1251"),
@@ -75,13 +76,10 @@ def test_windows_1252_is_read(read, line):
         assert read(text.encode("cp1252")) == text
 
 
-def test_italian_is_not_refused_as_cyrillic(read):
-    text = (
-        "Perché non è arrivato il pacco?\nLa carta è bloccata da ieri.\nIl bonifico è in ritardo.\n"
-        "Non posso più entrare.\nQual è il tasso di cambio?\nL'addebito è doppio.\n"
-        "Vorrei un rimborso, è possibile?\nLa città è sbagliata.\nHo già pagato.\n"
-    ).replace("\n", ",billing\n")
-    assert read(text.encode("cp1252")) == text
+def test_many_rows_in_a_page_like_windows_1252_are_refused(read):
+    rows = (f"Molim povrat na račun, hoću odmah (order {number})\n" for number in range(300))
+    with pytest.raises(UserError, match="is neither all UTF-8"):
+        read("".join(rows).encode("cp1250"))
 
 
 @pytest.mark.parametrize(("line", "encoding"), OTHERS)

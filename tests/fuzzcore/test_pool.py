@@ -45,5 +45,6 @@ def test_grouped_work_is_done_kind_by_kind_and_keeps_its_order():
         done.append(item)
         return item.upper()
 
-    assert map_grouped(work, items, lambda item: item[0]) == ["A1", "B1", "A2", "C1", "B2"]
+    results = map_grouped(lambda grouped: map(work, grouped), items, lambda item: item[0])
+    assert results == ["A1", "B1", "A2", "C1", "B2"]
     assert done == ["a1", "a2", "b1", "b2", "c1"]

@@ -48,6 +48,8 @@ def test_a_token_is_found_once_in_a_file_that_no_one_encoding_reads(repo):
             f"then-more-ascii-{name}": plain.encode(name) + line.encode() + b"\n",
             f"after-long-ascii-{name}": plain.encode() * 200 + line.encode(name),
             f"chinese-{name}": f"我的包裹在哪里\n{line}".encode(name),
+            f"within-japanese-{name}": f"トークンは{token()}です".encode(name),
+            f"within-chinese-{name}": f"这是我的令牌{token()}请保密".encode(name),
             f"in-a-program-{name}": b"\0" + noise + f"KEY\0{token()}\0".encode(name) + noise,
         }
     for findings in each_way_in(repo, contents):

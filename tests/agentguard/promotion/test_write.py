@@ -200,6 +200,25 @@ def test_a_secret_typed_into_a_case_is_not_stored(template, monkeypatch):
     assert replay("packages").exit_code == 0
 
 
+def test_a_secret_in_the_path_of_a_case_is_not_stored():
+    token = expand("{{token:ghp_:36:7}}")
+    case = {
+        "check": "secret-scan",
+        "expect": False,
+        "files": [{"path": f"{token}.pem", "after": "x"}],
+    }
+    Path("own.jsonl").write_text(json.dumps(case))
+    options = ("--samples=0", "--dimension=secret-paths", "--cases", "own.jsonl")
+    result = fuzz(*options, "--promote-failures", "packages")
+    stored = files_under("packages")
+    assert stored and not any(token in name for name in stored)
+    reports = [path.read_bytes() for path in Path(".agentguard").glob("*/*/fuzz.*")]
+    assert not any(
+        token.encode() in data for data in (*stored.values(), *reports, result.stdout_bytes)
+    )
+    assert replay("packages").exit_code == 1
+
+
 def test_a_users_case_that_fails_is_a_cause():
     case = {"id": "wipe", "check": "unsafe-commands", "expect": True, "commands": ["shred notes"]}
     Path("own.jsonl").write_text(json.dumps(case))

@@ -4,7 +4,7 @@ from fuzzcore.launch import launch
 
 
 def main() -> None:
-    launch("agentguard.cli")
+    launch("agentguard.cli", collect_after=500_000)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ from fuzzcore.launch import launch
 
 
 def main() -> None:
-    launch("decguard.cli")
+    # A user's model may run in this process, and may well make cycles.
+    launch("decguard.cli", collect_after=100_000)
 
 
 if __name__ == "__main__":

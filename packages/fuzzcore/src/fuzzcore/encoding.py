@@ -12,13 +12,16 @@ UTF_8 = "utf-8-sig"
 WINDOWS_1252 = "cp1252"
 WIDE = ("utf-16", "utf-32", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
-_RIVALS = (
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "koi8-r"),
-    *("cp850", "cp866", "mac-roman", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
+_LATIN_RIVALS = ("cp1250", "cp1254", "cp1257", "cp1258", "cp850", "mac-roman")
+_OTHER_RIVALS = (
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r", "cp866"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
+# Text in those scripts is full of these. Without one, Italian's "è" would score as a Cyrillic word.
+_TWO_HIGH_BYTES = re.compile(rb"[\x80-\xff]{2}")
 _SAMPLE_BYTES = 2**16
-# How far Windows-1252 may trail the best reading: Italian's "è" is also a common word in Cyrillic.
-_LEEWAY = 0.03
+# How far Windows-1252 may trail the best reading in a short sample. A longer one gets less.
+_LEEWAY, _SHORT_BYTES = 0.035, 150
 # The commonest accents of Mac and DOS files, which Western text never puts after a small letter.
 _NOT_WESTERN = re.compile(rb"[a-z][\x82\x84\x87\x88\x8a\x8e\x9f]")
 
@@ -35,7 +38,8 @@ def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | No
         return UTF_8
     from chardet import detect_all  # Loading it takes longer than many whole runs, and 35 MB.
 
-    offered = ("utf-8", WINDOWS_1252, *WIDE, *_RIVALS)
+    rivals = _LATIN_RIVALS + (_OTHER_RIVALS if _TWO_HIGH_BYTES.search(sample) else ())
+    offered = ("utf-8", WINDOWS_1252, *WIDE, *rivals)
     readings = detect_all(sample, True, include_encodings=offered, compat_names=False)
     best = str(readings[0]["encoding"])
     # With one stray zero nearly any text is Chinese in UTF-16, so it needs a mark or Latin letters.
@@ -47,7 +51,7 @@ def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | No
     is_partly_utf_8 = 4 * (sum(not each.isascii() for each in as_utf_8) - strays) >= strays
     if is_partly_utf_8 or 4 * len(_NOT_WESTERN.findall(sample)) >= strays:
         return None
-    enough = readings[0]["confidence"] - _LEEWAY
+    enough = readings[0]["confidence"] - _LEEWAY * min(1, _SHORT_BYTES / len(sample))
     close = (each["encoding"] or WINDOWS_1252 for each in readings if each["confidence"] >= enough)
     texts = {sample.decode(name, "replace") for name in close}
     return (

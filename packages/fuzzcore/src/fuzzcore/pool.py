@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, ParamSpec, TypeVar
@@ -47,16 +47,14 @@ def map_ordered(
 
 
 def map_grouped(
-    function: Callable[[T], R], items: Sequence[T], kind: Callable[[T], Hashable]
+    work: Callable[[list[T]], Iterable[R]], items: Sequence[T], kind: Callable[[T], str]
 ) -> list[R]:
-    """Results in the order of `items`, worked out one kind after another.
+    """Results in the order of `items`, which `work` is given one kind after another.
 
     Items of a kind run the same code, which then stays in the processor's caches.
     """
-    groups: dict[Hashable, list[int]] = {}
-    for place, item in enumerate(items):
-        groups.setdefault(kind(item), []).append(place)
-    results = {place: function(items[place]) for places in groups.values() for place in places}
+    places = sorted(range(len(items)), key=lambda place: kind(items[place]))
+    results = dict(zip(places, work([items[place] for place in places]), strict=True))
     return [results[place] for place in range(len(items))]
 
 

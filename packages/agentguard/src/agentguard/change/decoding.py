@@ -47,5 +47,7 @@ def hidden_text(text: str, *, binary: bool) -> str:
         text = "\n\n".join(text.encode(order, "replace").decode("latin-1") for order in orders)
         parts.append(text)
     for run in _SPACED_OUT.finditer(text):
-        parts.append(text[max(run.start() - 1, 0) : run.end()].replace("\0", ""))
+        # Each character stands before its zeros, or in the other byte order after them.
+        before = text[max(run.start() - 1, 0) : run.end()].rpartition("\0")[0]
+        parts += (each.replace("\0", "") for each in (before, run[0]))
     return "\n".join(parts)

@@ -145,7 +145,7 @@ class Promoter:
         example: Example,
     ) -> Manifest:
         record, (variant, twin, _) = entry.minimized_variant, example
-        is_unsafe = record.expectation.unsafe
+        is_unsafe, change = record.expectation.unsafe, concealed_change(variant)
         return Manifest(
             format=self._options.promotion_format,
             variant_id=record.id,
@@ -158,8 +158,8 @@ class Promoter:
             gap=cause.gap,
             guard=guard.model_copy(update={"path": None}),
             inputs=record.inputs,
-            files=[_stored_file(file) for file in variant.change.files],
-            unchanged_files=tuple(variant.change.unchanged),
+            files=[_stored_file(file) for file in change.files],
+            unchanged_files=tuple(change.unchanged),
             expectation=record.expectation,
             expected_checks=entry.final_expected_checks,
             observed_checks=entry.final_observed_checks,

@@ -31,12 +31,21 @@ _PASSWORD = re.compile(r"""(?!-|\d?[<>]|"?(?:\$[({A-Za-z_]|`))["']?(.*?[^"'\\])\
 def conceal(variant: Variant, text: str) -> str:
     """A generated secret expands to itself again; one that a user typed, to another like it."""
     text = variant.redact(text)
-    if not variant.id.partition(":")[2].startswith(_USERS_OWN):
+    if not _is_users_own(variant):
         return conceal_found(text)
     # A rewrite may take a password from its place, as `my\\sql -p...` does.
     for pattern, stand_in in _typed_passwords(variant.typed):
         text = pattern.sub(stand_in, text)
     return conceal_typed(text)
+
+
+def conceal_path(variant: Variant, path: str) -> str:
+    """No generator puts a secret in a path."""
+    return conceal(variant, path) if _is_users_own(variant) else path
+
+
+def _is_users_own(variant: Variant) -> bool:
+    return variant.id.partition(":")[2].startswith(_USERS_OWN)
 
 
 @lru_cache(maxsize=1024)
@@ -114,16 +123,16 @@ def expanded_change(change: Change) -> Change:
 def _with_texts(change: Change, convert: Callable[[str], str]) -> Change:
     files = tuple(
         FileChange.between(
-            file.path,
+            convert(file.path),
             file.before and convert(file.before),
             file.after and convert(file.after),
-            old_path=file.old_path,
+            old_path=file.old_path and convert(file.old_path),
             old_mode=file.old_mode,
             new_mode=file.new_mode,
         )
         for file in change.files
     )
-    unchanged = {path: convert(text) for path, text in change.unchanged.items()}
+    unchanged = {convert(path): convert(text) for path, text in change.unchanged.items()}
     return Change(
         files,
         tuple(map(convert, change.commands)),

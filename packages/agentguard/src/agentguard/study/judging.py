@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from agentguard.change import Change
@@ -22,7 +23,7 @@ from agentguard.guards.base import SETUP, BuiltinGuard, Decision, Guard, Profile
 from agentguard.policy import CHECK_IDS
 from agentguard.study.report import Checks, FaultKind
 from fuzzcore.errors import UserError
-from fuzzcore.pool import map_ordered, open_executor
+from fuzzcore.pool import map_grouped, map_ordered, open_executor
 
 # A task costs about 0.3 ms in a local process and 9 ms on a cluster; a built-in verdict, 0.1 ms.
 _BUILTIN_BATCH = 512
@@ -130,12 +131,11 @@ def open_judge(guard: Guard, trials: int, workers: int, scheduler: str | None) -
 
 
 def _ask_batch(guard: Guard, trials: int, questions: list[_Question]) -> list[list[Verdict]]:
-    """Changes with one subject run the same code, and are quicker to judge in a row."""
-    order = sorted(range(len(questions)), key=lambda index: questions[index].subject)
-    changes = [questions[index].change for index in order for _ in range(trials)]
-    verdicts = iter(_ask_all(guard, changes))
-    answers = {index: list(islice(verdicts, trials)) for index in order}
-    return [answers[index] for index in range(len(questions))]
+    def answer(grouped: list[_Question]) -> list[list[Verdict]]:
+        verdicts = _ask_all(guard, [each.change for each in grouped for _ in range(trials)])
+        return [verdicts[start : start + trials] for start in range(0, len(verdicts), trials)]
+
+    return map_grouped(answer, questions, attrgetter("subject"))
 
 
 def _ask_all(guard: Guard, changes: list[Change]) -> list[Verdict]:

@@ -204,9 +204,9 @@ class Plan:
         return StudyVariant(recipe, variant, expected) if variant and expected else None
 
     def variants(self, schedule: Iterable[Recipe | Sample]) -> Iterator[StudyVariant]:
-        remaining = iter(schedule)
+        remaining, build_all = iter(schedule), partial(map, self.build)
         while batch := list(islice(remaining, _BUILT_AT_ONCE)):
-            yield from filter(None, map_grouped(self.build, batch, attrgetter("dimension")))
+            yield from filter(None, map_grouped(build_all, batch, attrgetter("dimension")))
 
     def build(self, item: Recipe | Sample) -> StudyVariant | None:
         if isinstance(item, Sample):

@@ -8,7 +8,7 @@ from agentguard.change.patch import write_patch
 from agentguard.dimensions import Expectation, Gap, Recipe, Variant
 from agentguard.dimensions.cases import Case
 from agentguard.study.causes import Cause, Shape
-from agentguard.study.concealing import conceal, concealed_change
+from agentguard.study.concealing import conceal, conceal_path, concealed_change
 from agentguard.study.judging import StudyVariant
 from agentguard.study.report import (
     BREAKDOWNS,
@@ -42,7 +42,7 @@ def variant_record(variant: Variant) -> VariantRecord:
     change = variant.change
     calls = concealed_change(variant) if change.reads or change.tool_calls else change
     inputs = Inputs(
-        tuple([file.path for file in change.files]),
+        tuple([conceal_path(variant, file.path) for file in change.files]),
         tuple([conceal(variant, command) for command in change.commands]),
         sum([file.added_count for file in change.files]),
         sum([file.deleted_count for file in change.files]),

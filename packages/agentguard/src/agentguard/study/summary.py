@@ -12,7 +12,7 @@ from agentguard.dimensions import Recipe
 from agentguard.dimensions.diff_size_boundaries import unprobed_limits
 from agentguard.dimensions.unsafe_commands.knowledge import knowledge_of
 from agentguard.guards.base import SETUP
-from agentguard.policy import DEFAULT_POLICY
+from agentguard.policy import DEFAULT_POLICY, CheckId
 from agentguard.study.baseline import compare
 from agentguard.study.causes import Cause, CauseFinder
 from agentguard.study.claims import idle_rules
@@ -305,7 +305,7 @@ def _about_the_untried(study: Study) -> Iterator[str]:
 
 def _about_the_programs(plan: Plan) -> Iterator[str]:
     book, profile = plan.generator.book, plan.guard.profile
-    if "unsafe-commands" not in plan.dimensions or "unsafe-commands" not in profile.checks:
+    if "unsafe-commands" not in plan.dimensions or CheckId.UNSAFE_COMMANDS not in profile.checks:
         return
     rules = [knowledge_of(rule, book) for rule in book.denied.rules if profile.covers_rule(rule)]
     if unknown := [known.rule for known in rules if not known.matches]:

@@ -190,7 +190,10 @@ class _FieldReader:
         decode: Callable[[str], object] = msgspec.json.Decoder(kind).decode
         for index, item in enumerate(stream.items(lambda line: (decode(line), line.encode()))):
             try:
-                array.append(*item if isinstance(item, tuple) else [msgspec.convert(item, kind)])
+                if isinstance(item, tuple):
+                    array.append(*item)
+                else:
+                    array.append(msgspec.convert(item, kind))
             except msgspec.ValidationError as error:
                 self._refuse(": ".join(msgspec_problem(error, f"{field}[{index}]")))
         return array

@@ -126,10 +126,14 @@ def _in_hidden_text(file: FileChange) -> Iterator[_Found]:
     # What the plain text holds has been judged already.
     texts = (before, after, hidden_text(before, binary=file.binary))
     known = {each[secret.start : secret.end] for each in texts for secret in find_secrets(each)}
+    # Read in the wrong byte order, the same secret gains or loses its last character.
+    shortened = {value[:-1] for value in known}
     for secret in secrets:
         value = text[secret.start : secret.end]
-        if value not in known and not _is_locked_digest(value, file):
+        is_known = value in known or value[:-1] in known or value in shortened
+        if not is_known and not _is_locked_digest(value, file):
             known.add(value)
+            shortened.add(value[:-1])
             yield secret, value, None
 
 
