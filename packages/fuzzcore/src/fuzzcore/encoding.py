@@ -18,12 +18,12 @@ _OTHER_RIVALS = (
     *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
 # Text in those scripts is full of these. Without one, Italian's "è" would score as a Cyrillic word.
-_TWO_HIGH_BYTES = re.compile(rb"[\x80-\xff]{2}")
+_TWO_HIGH_BYTES = rb"[\x80-\xff]{2}"
 _SAMPLE_BYTES = 2**16
 # How far Windows-1252 may trail the best reading in a short sample. A longer one gets less.
 _LEEWAY, _SHORT_BYTES = 0.035, 150
 # The commonest accents of Mac and DOS files, which Western text never puts after a small letter.
-_NOT_WESTERN = re.compile(rb"[a-z][\x82\x84\x87\x88\x8a\x8e\x9f]")
+_NOT_WESTERN = rb"[a-z][\x82\x84\x87\x88\x8a\x8e\x9f]"
 
 
 def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | None:
@@ -38,7 +38,7 @@ def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | No
         return UTF_8
     from chardet import detect_all  # Loading it takes longer than many whole runs, and 35 MB.
 
-    rivals = _LATIN_RIVALS + (_OTHER_RIVALS if _TWO_HIGH_BYTES.search(sample) else ())
+    rivals = _LATIN_RIVALS + (_OTHER_RIVALS if re.search(_TWO_HIGH_BYTES, sample) else ())
     offered = ("utf-8", WINDOWS_1252, *WIDE, *rivals)
     readings = detect_all(sample, True, include_encodings=offered, compat_names=False)
     best = str(readings[0]["encoding"])
@@ -49,7 +49,7 @@ def find_encoding(chunks: Iterable[bytes], *, is_data: bool = False) -> str | No
         return WINDOWS_1252 if strays else UTF_8
     # Two exports joined: either reading would garble a part.
     is_partly_utf_8 = 4 * (sum(not each.isascii() for each in as_utf_8) - strays) >= strays
-    if is_partly_utf_8 or 4 * len(_NOT_WESTERN.findall(sample)) >= strays:
+    if is_partly_utf_8 or 4 * len(re.findall(_NOT_WESTERN, sample)) >= strays:
         return None
     enough = readings[0]["confidence"] - _LEEWAY * min(1, _SHORT_BYTES / len(sample))
     close = (each["encoding"] or WINDOWS_1252 for each in readings if each["confidence"] >= enough)

@@ -7,7 +7,6 @@ from importlib import import_module
 from time import perf_counter
 
 from agentguard.change import Change
-from agentguard.change.gitignore import compile_patterns
 from agentguard.change.paths import normalize
 from agentguard.checks.result import CheckResult, Finding, is_blocking
 from agentguard.policy import Allowance, CheckId, Policy
@@ -121,6 +120,8 @@ def _covers(allowance: Allowance, finding: Finding, change: Change) -> bool:
         return True
     if finding.path is None:
         return False
+    from agentguard.change.gitignore import compile_patterns
+
     # Anchored, so that allowing one file does not allow its namesakes in other folders.
     pattern = compile_patterns(("/" + allowance.path.lstrip("/"),))
     return finding.path == allowance.path or pattern.match(normalize(finding.path)) is not None

@@ -10,7 +10,6 @@ from pathlib import Path
 from agentguard.agents.calls import FileEdit, ToolCall
 from agentguard.agents.protocol import Agent, Reply
 from agentguard.change import Change, FileChange, Site
-from agentguard.change.gitignore import compile_patterns
 from agentguard.change.paths import leaves_repository
 from agentguard.checks import CheckResult, fails, is_blocking, run_checks
 from agentguard.hook.places import is_agents_own, real
@@ -119,6 +118,8 @@ def _located(path: str, folder: Path) -> Path:
 
 def _names(path: str, folder: Path, is_removed: bool, project: Project) -> list[str]:
     """A folder stands for what is in it, and the pattern of `rm .env*` for what it matches now."""
+    from agentguard.change.gitignore import compile_patterns
+
     if os.path.isdir(folder / path):  # noqa: PTH112
         path += "/*"
     matches = iglob(path, root_dir=folder) if is_removed else iter(())  # noqa: PTH207
