@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentguard.agents.tools import heard_agents
-from agentguard.change.gitignore import compile_patterns
 
 
 def real(path: Path) -> Path:
@@ -50,6 +49,8 @@ def root_in_worktree(root: Path, path: Path) -> Path | None:
 
 def is_agents_own(path: Path, root: Path) -> bool:
     """Whether a file outside the project is a plan, a memory or a temporary file."""
+    from agentguard.change.gitignore import compile_patterns
+
     # One that is reached by climbing or by a link from the project only looks as if it were inside.
     if ".." in path.parts or path.is_relative_to(root) or real(path).is_relative_to(real(root)):
         return False
