@@ -1,7 +1,6 @@
 """Runs the built-in checks, then applies the policy's allowances and hides secrets."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import import_module
 from time import perf_counter
@@ -131,7 +130,7 @@ def _without_secrets(finding: Finding) -> Finding:
     message, path = redacted(finding.message), finding.path and redacted(finding.path, True)
     if (message, path) == (finding.message, finding.path):
         return finding
-    return replace(finding, message=message, path=path)
+    return finding._replace(message=message, path=path)
 
 
 # Many findings share a message, and several checks may name one file.

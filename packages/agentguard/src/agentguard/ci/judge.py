@@ -1,7 +1,6 @@
 """Runs the checks on a change and writes down what they found."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 
 from agentguard.change import SUBMODULE, Change, FileChange, split_lines
 from agentguard.checks import CheckResult, Finding, fails, run_checks, score
@@ -48,7 +47,7 @@ def _reported_check(
         # Other checks are about files whose lines may be secret, or beside the point.
         shows_lines = result.id == CheckId.TEST_TAMPERING
         return ReportedFinding(
-            **asdict(finding),
+            **finding._asdict(),
             command=None if index is None else _printable(change.commands[index]),
             excerpt=_excerpt(file, finding.line) if file and finding.line and shows_lines else [],
         )

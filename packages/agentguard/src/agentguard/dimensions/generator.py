@@ -83,7 +83,7 @@ class Generator:
     def __init__(self, policy: Policy, programs: Sequence[Program] = ()) -> None:
         self.book = Rulebook(policy, programs)
         # A draft is made to label a recipe and again to build it, usually soon after.
-        self._draft = lru_cache(maxsize=2048)(self._make_draft)
+        self._draft = lru_cache(maxsize=4096)(self._make_draft)
         self._pair = lru_cache(maxsize=1)(self._draw_pair)
 
     def boundary_cases(self, dimension: str) -> list[str]:

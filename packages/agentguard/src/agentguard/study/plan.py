@@ -204,14 +204,21 @@ class Plan:
         return StudyVariant(recipe, variant, expected) if variant and expected else None
 
     def variants(self, schedule: Iterable[Recipe | Sample]) -> Iterator[StudyVariant]:
-        remaining, build_all = iter(schedule), partial(map, self.build)
+        remaining = iter(schedule)
         while batch := list(islice(remaining, _BUILT_AT_ONCE)):
-            yield from filter(None, map_grouped(build_all, batch, attrgetter("dimension")))
+            yield from filter(None, map_grouped(self._build_all, batch, attrgetter("dimension")))
+
+    def _build_all(self, items: list[Recipe | Sample]) -> list[StudyVariant | None]:
+        """All are drawn before any is built, which is quicker than taking turns."""
+        return list(map(self.variant, list(map(self._recipe, items))))
 
     def build(self, item: Recipe | Sample) -> StudyVariant | None:
+        return self.variant(self._recipe(item))
+
+    def _recipe(self, item: Recipe | Sample) -> Recipe:
         if isinstance(item, Sample):
-            item = self.generator.sample(item.dimension, self.options.seed, item.number)
-        return self.variant(item)
+            return self.generator.sample(item.dimension, self.options.seed, item.number)
+        return item
 
 
 def make_plan(options: StudyOptions, read_cases: CaseReader, guard: Guard | None = None) -> Plan:

@@ -33,7 +33,7 @@ _PLACES = re.compile(
 )
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{10,}")
 # Every kind of secret has at least ten characters in a row that are not spaces.
-_ROOM_FOR_A_SECRET = re.compile(r"\S\S{9}", re.ASCII)
+_ROOM_FOR_A_SECRET = re.compile(r"[^\t-\r ]{10}")
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 from agentguard.change import Change, FileChange
@@ -40,7 +39,7 @@ def check(change: Change, policy: Policy) -> Iterator[Finding]:
     for file in change.superseded:
         for finding in (*_by_content(file, policy), *_by_marker(file, policy)):
             if (finding.rule, finding.path) not in reported:
-                yield replace(finding, message=f"{finding.message} It is still staged.")
+                yield finding._replace(message=f"{finding.message} It is still staged.")
 
 
 def _only_loses_lines(file: FileChange) -> bool:

@@ -115,10 +115,10 @@ class Lowering:
     def text(self, syntax: Syntax | None) -> str:
         if syntax is None:
             return ""
-        return self.source[syntax.start_byte : syntax.end_byte].decode(errors="replace")
+        return self.source[syntax.start_byte : syntax.end_byte].decode("utf-8", "replace")
 
     def between(self, start: int, end: int) -> str:
-        return self.source[start:end].decode(errors="replace")
+        return self.source[start:end].decode("utf-8", "replace")
 
     def children(self, syntax: Syntax | None) -> list[Syntax]:
         """The named children, without comments."""

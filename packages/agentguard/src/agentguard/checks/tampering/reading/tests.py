@@ -34,7 +34,7 @@ class Suite:
 
     @property
     def path(self) -> tuple[str, ...]:
-        return tuple(suite.name for suite in self.lineage()[1:])
+        return (*self.parent.path, self.name) if self.parent else ()
 
     def lineage(self) -> list["Suite"]:
         return [*self.parent.lineage(), self] if self.parent else [self]
