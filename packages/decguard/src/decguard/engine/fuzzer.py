@@ -23,8 +23,8 @@ from fuzzcore.events import Listener, Progress
 # A case, the query of its original, and what that was answered.
 _Answered = tuple[Case, Query, Answer | CallError]
 _Sent = tuple[Pair, Trial, AnyProperty, Steps[Any]]
-# The pairs of one case under one property, each with its sample, or why there are none.
-_Drawn = list[tuple[Pair, Transformed]] | Skip
+# A property as it is for one case and its pairs, each with its sample, or why there are none.
+_Drawn = tuple[AnyProperty, list[tuple[Pair, Transformed]]] | Skip
 
 _LONGEST_INPUT_DRAWN_AHEAD = 2000
 
@@ -135,7 +135,7 @@ class Fuzzer:
             samples = enumerate(each.transformations(case, self._facts.seed))
         except Skip as reason:
             return reason
-        return [(new_pair(each, case.id, index, sample), sample) for index, sample in samples]
+        return each, [(new_pair(each, case.id, index, sample), sample) for index, sample in samples]
 
     def _transform(self, each: AnyProperty, answered: _Answered, sent: list[_Sent]) -> list[Pair]:
         """The pairs of one case. Those that can be compared are added to `sent`."""
@@ -146,8 +146,8 @@ class Fuzzer:
             self._facts.skipped.append(Skipped(name, case.id, str(drawn)))
             tally.n_skipped += 1
             return []
-        pairs, each = [], each.for_case(case)
-        for pair, sample in drawn:
+        pairs, (each, samples) = [], drawn
+        for pair, sample in samples:
             pairs.append(pair)
             if isinstance(before, CallError):
                 cause = f"the original case errored ({before.kind}), nothing to compare"

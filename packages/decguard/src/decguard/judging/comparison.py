@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from math import fsum, log2
-from operator import itemgetter
+from operator import itemgetter, sub
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
@@ -196,7 +196,7 @@ class Judge:
             selected = before.selected
             return Comparison(0.0, 0.0, 0.0, 0.0, selected, selected, False, False, level_delta)
         old, new = self.shares(before, transformed=False), self.shares(after, transformed=True)
-        gaps = [abs(p - q) for p, q in zip(old, new, strict=True)]
+        gaps = list(map(abs, map(sub, old, new)))
         old_ranks, new_ranks = _ranking(old), _ranking(new)
         top_before, top_after = old_ranks[0], new_ranks[0]
         labels = self._labels or tuple(before.probabilities)
