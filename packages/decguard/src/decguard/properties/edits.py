@@ -7,6 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar
 
@@ -55,14 +56,16 @@ class Rewriting(Property[SettingsT, StepT]):
         self._own_field = own_field
         self.text_field = own_field or context.text_field
 
-    @property
+    @cached_property
     def edits_options(self) -> bool:
         return isinstance(self.settings, OptionTarget) and self.settings.edit_option is not None
 
     def for_case(self, case: Case) -> AnyProperty:
         bound = super().for_case(case)
+        if not self.edits_options:
+            return bound
         assert isinstance(bound, Rewriting)
-        return OptionText(bound) if self.edits_options else bound
+        return OptionText(bound)
 
     def with_origin(self, case: Case, make: Callable[[], list[Transformed]]) -> list[Transformed]:
         """What `make` gives. A property whose text comes from elsewhere adds how that went."""

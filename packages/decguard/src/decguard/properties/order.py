@@ -6,7 +6,6 @@ most. Only then are swaps taken away one by one.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import chain, permutations
 from typing import Any, TypeVar
@@ -258,10 +257,12 @@ def _wrapped(
     orders: Generator[Order, bool, None], wrap: Callable[[Order], T]
 ) -> Generator[T, bool, None]:
     """A pass over orders as a pass over the values that hold them."""
-    with suppress(StopIteration):
+    try:
         order = next(orders)
         while True:
             order = orders.send((yield wrap(order)))
+    except StopIteration:
+        return
 
 
 def _until_accepted(candidates: Iterable[Order]) -> Generator[Order, bool, bool]:
