@@ -9,11 +9,9 @@ from agentguard.study.report import StudyReport
 from agentguard.study.text import text
 from agentguard.study.verdict import edited, verified
 from agentguard.study.view import verdict, view
-from fuzzcore.render.view import Status, View
-from fuzzcore.reports.records import Verdict
+from fuzzcore.render.view import View
+from fuzzcore.reports.records import Verdict, worst_status
 from fuzzcore.reports.store import Format
-
-_WORST_LAST: tuple[Status, ...] = ("pass", "warn", "fail")
 
 
 class ProjectReport(Verdict):
@@ -25,7 +23,7 @@ class ProjectReport(Verdict):
 
     @classmethod
     def of(cls, studies: list[StudyReport]) -> "ProjectReport":
-        status = max((study.status for study in studies), key=_WORST_LAST.index)
+        status = worst_status(study.status for study in studies)
         return cls(status=status, exit_code=max(s.exit_code for s in studies), studies=studies)
 
 
